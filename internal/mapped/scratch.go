@@ -10,8 +10,12 @@ import (
 	"github.com/heapscan/heapscan/internal/disk"
 )
 
-// smallArray is the size below which a working array is left to the garbage collector.
-const smallArray = 1 << 20
+const (
+	// smallArray is the size below which a working array is left to the garbage collector.
+	smallArray = 1 << 20
+	// defaultBudget applies where the machine's memory is unknown.
+	defaultBudget = 4 << 30
+)
 
 // Scratch hands out large working arrays that the garbage collector never sees.
 // They are anonymous memory up to a budget and files beyond it, so that work

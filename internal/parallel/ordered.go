@@ -7,55 +7,84 @@ import (
 	"github.com/heapscan/heapscan/internal/mapped"
 )
 
-// Ordered calls work for each i in [0, n) in parallel, and then commit for
-// each i in ascending order on the calling goroutine. It stops at the first
-// error in that order, and returns when no call is running.
-//
-// Both get the same *S. There are only a few, which begin as zero values and are
-// reused after commit, so memory stays flat however slowly commit runs.
-func Ordered[S any](ctx context.Context, n int, work, commit func(i int, state *S) error) error {
+// Stages describes a [Pipeline]. Each item passes the three stages in one *S.
+// There are only a few S, which begin as zero values and are reused after
+// Commit, so memory stays flat however slowly Commit runs.
+type Stages[S any] struct {
+	// Feed prepares the next item on the calling goroutine, or reports false at the end.
+	Feed func(*S) (bool, error)
+	// Work runs on several items at once.
+	Work func(*S) error
+	// Commit takes the items in the order fed, on the calling goroutine.
+	Commit func(*S) error
+}
+
+// Pipeline works on a sequence of items in parallel and commits them in order.
+// It stops at the first error, and returns when no stage is running.
+func Pipeline[S any](ctx context.Context, stages Stages[S]) error {
 	type job struct {
-		i     int
 		state S
 		done  chan error
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	jobs := make([]job, min(n, 2*Workers()))
+	jobs := make([]job, 2*Workers())
 	queue := make(chan *job, len(jobs))
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer close(queue)
 	defer cancel()
 
-	for range min(n, Workers()) {
-		workers.Go(func() {
-			for j := range queue {
-				j.done <- mapped.Guard(func() error {
-					if err := ctx.Err(); err != nil {
-						return err
-					}
-					return work(j.i, &j.state)
-				})
+	work := func() {
+		for j := range queue {
+			err := ctx.Err()
+			if err == nil {
+				err = mapped.Guard(func() error { return stages.Work(&j.state) })
 			}
-		})
+			j.done <- err
+		}
 	}
-	for i := range jobs {
-		jobs[i].i, jobs[i].done = i, make(chan error, 1)
-		queue <- &jobs[i]
-	}
-	return mapped.Guard(func() error {
-		for i := range n {
-			j := &jobs[i%len(jobs)]
-			if err := <-j.done; err != nil {
+	return mapped.Guard(func() (err error) {
+		for fed, committed, more := 0, 0, true; more || committed < fed; {
+			if !more || fed-committed == len(jobs) {
+				j := &jobs[committed%len(jobs)]
+				if err := <-j.done; err != nil {
+					return err
+				}
+				if err := stages.Commit(&j.state); err != nil {
+					return err
+				}
+				committed++
+				continue
+			}
+			j := &jobs[fed%len(jobs)]
+			if more, err = stages.Feed(&j.state); err != nil {
 				return err
+			} else if !more {
+				continue
 			}
-			if err := commit(i, &j.state); err != nil {
-				return err
+			if j.done == nil {
+				j.done = make(chan error, 1)
 			}
-			if j.i += len(jobs); j.i < n {
-				queue <- j
+			if fed < Workers() {
+				workers.Go(work)
 			}
+			queue <- j
+			fed++
 		}
 		return nil
+	})
+}
+
+// Ordered is a [Pipeline] over the numbers in [0, n).
+func Ordered[S any](ctx context.Context, n int, work, commit func(i int, state *S) error) error {
+	type item struct {
+		i     int
+		state S
+	}
+	next := 0
+	return Pipeline(ctx, Stages[item]{
+		Feed:   func(it *item) (bool, error) { it.i, next = next, next+1; return it.i < n, nil },
+		Work:   func(it *item) error { return work(it.i, &it.state) },
+		Commit: func(it *item) error { return commit(it.i, &it.state) },
 	})
 }
