@@ -1,0 +1,295 @@
+package hprof
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heapscan/heapscan/heap"
+)
+
+// UndefinedClass names the class of those instances whose class the dump does
+// not mention. With "[]" it names that of such arrays.
+const UndefinedClass = "<undefined class>"
+
+// MaxClasses is the most classes that a dump may have.
+const MaxClasses = 1 << 22
+
+// maxNameBytes bounds the class names of a dump, taken together.
+const maxNameBytes = 1 << 30
+
+const objectClass = "java.lang.Object"
+
+var errTooManyClasses = fmt.Errorf("the dump has more than %d classes, or their names take over %d MiB", MaxClasses, maxNameBytes>>20)
+
+// cataloger makes the catalog of one dump.
+type cataloger struct {
+	*outline
+	dump    *dump
+	symbols *symbolTable
+	names   map[uint64]uint64 // class id to name id
+
+	classes  []heap.Class
+	details  []classFacts
+	supers   []uint64 // the id of each class's superclass
+	declared []uint32 // the instance size in each class record
+	byKey    map[uint64]heap.ClassID
+	facts    facts
+
+	nameBytes int
+	undefined int // classes that have objects but no record
+}
+
+func readCatalog(ctx context.Context, data []byte, number int) (*heap.Catalog, error) {
+	o, err := readOutline(ctx, data)
+	if err != nil {
+		return nil, err
+	}
+	d, number, err := o.choose(number)
+	if err != nil {
+		return nil, err
+	}
+	if len(o.loads) > 2*MaxClasses { // array classes are listed twice
+		return nil, errTooManyClasses
+	}
+	c := &cataloger{
+		outline: o, dump: d, symbols: o.symbolTable(),
+		names: make(map[uint64]uint64, len(o.loads)), byKey: make(map[uint64]heap.ClassID, len(o.loads)),
+	}
+	for _, at := range o.loads {
+		if class := o.loadedClass(at); class.id != 0 {
+			c.names[class.id] = class.name
+		}
+	}
+	if err := c.readClasses(ctx); err != nil {
+		return nil, err
+	}
+	info := heap.Info{Format: "hprof", Taken: o.taken, Dump: number, Dumps: len(o.dumps)}
+	return c.finish(info), nil
+}
+
+// readClasses takes the class records that begin the heap, where HotSpot puts
+// them all, and searches the rest only if some are missing.
+func (c *cataloger) readClasses(ctx context.Context) error {
+	if err := c.addClasses(c.leadingClasses()); err != nil {
+		return err
+	}
+	complete := len(c.classes) > 0
+	for id := range c.names {
+		if _, ok := c.byKey[id]; !ok {
+			complete = false
+		}
+	}
+	if c.facts.Producer = c.producer(); complete && c.facts.Producer == byHotSpot {
+		return nil
+	}
+	found, err := c.survey(ctx)
+	if err != nil {
+		return err
+	}
+	if err := c.addClasses(found.classes); err != nil {
+		return err
+	}
+	c.facts.Producer = c.producer()
+	return c.addUndefined(found.examples)
+}
+
+func (c *cataloger) leadingClasses() []heap.Place {
+	var places []heap.Place
+	for _, span := range c.dump.spans {
+		for at := span.Start; at < span.End; {
+			b := c.data[at:span.End]
+			size, _ := c.ids.measure(b)
+			if size == 0 || size > len(b) || isInstanceOrArray(b[0]) || len(places) > MaxClasses {
+				return places
+			}
+			if b[0] == subClass {
+				places = append(places, at)
+			}
+			at += heap.Place(size)
+		}
+	}
+	return places
+}
+
+// add appends a class that has no record yet.
+func (c *cataloger) add(name string, key uint64) heap.ClassID {
+	id := heap.ClassID(len(c.classes))
+	c.classes = append(c.classes, heap.Class{Name: name, Key: key, Elem: elementType(name)})
+	c.details, c.supers, c.declared = append(c.details, classFacts{}), append(c.supers, 0), append(c.declared, 0)
+	c.nameBytes += len(name)
+	if key != 0 {
+		c.byKey[key] = id
+	}
+	return id
+}
+
+func (c *cataloger) tooMany() bool { return len(c.classes) >= MaxClasses || c.nameBytes > maxNameBytes }
+
+func elementType(className string) heap.Type {
+	element, isArray := strings.CutSuffix(className, "[]")
+	if !isArray {
+		return 0
+	}
+	for t := heap.Boolean; t <= heap.Long; t++ {
+		if element == t.String() {
+			return t
+		}
+	}
+	return heap.Ref
+}
+
+func (c *cataloger) className(key uint64) string {
+	if id, ok := c.names[key]; ok {
+		if b, _ := c.symbols.records.find(id); len(b) > 0 {
+			return heap.JavaName(heap.SymbolText(b))
+		}
+	}
+	return fmt.Sprintf("unnamed_class_%#x", key)
+}
+
+// addClasses reads class records. Of several with one id, the first counts.
+func (c *cataloger) addClasses(places []heap.Place) error {
+	c.classes = slices.Grow(c.classes, len(places)+len(c.facts.Arrays))
+	for _, at := range places {
+		key := c.ids.id(c.data[at+1:])
+		if _, known := c.byKey[key]; known || key == 0 {
+			continue
+		}
+		if c.tooMany() {
+			return errTooManyClasses
+		}
+		c.readClass(c.add(c.className(key), key), at)
+	}
+	return nil
+}
+
+func (c *cataloger) readClass(id heap.ClassID, at heap.Place) {
+	b, w, class := c.data[at:], c.ids, &c.classes[id]
+	ref := func(i int) uint64 { return w.id(b[w.afterTrace()+i*int(w):]) }
+	c.details[id].Place, c.supers[id], c.declared[id] = at, ref(0), be32(b[w.constantsAt()-4:])
+	class.Addr, class.Loader = heap.Addr(class.Key), heap.Addr(ref(1))
+
+	encoding := heap.Encoding{BigEndian: true, RefWidth: int(w)}
+	w.walkClass(b, func(list int, entry []byte) {
+		switch list {
+		case listConstants:
+			if value := encoding.Value(entry, 3, heap.Type(entry[2])); value.Addr() != 0 {
+				class.Statics = append(class.Statics, heap.Static{Name: "<constant>", Value: value})
+			}
+		case listStatics:
+			value := encoding.Value(entry, int(w)+1, heap.Type(entry[w]))
+			class.Statics = append(class.Statics, heap.Static{Name: c.symbols.name(w.id(entry)), Value: value})
+		case listFields:
+			field := heap.Field{Name: c.symbols.name(w.id(entry)), Type: heap.Type(entry[w]), Offset: w.valuesAt() + class.InheritedAt}
+			class.Fields = append(class.Fields, field)
+			class.InheritedAt += w.width(entry[w])
+		}
+	})
+	for i, name := range []string{"<signers>", "<protection_domain>"} {
+		if addr := ref(2 + i); addr != 0 {
+			class.Statics = append(class.Statics, heap.Static{Name: name, Value: heap.Value{Type: heap.Ref, Bits: addr}})
+		}
+	}
+}
+
+// addUndefined makes a class for each example object whose class has no record.
+func (c *cataloger) addUndefined(examples []heap.Place) error {
+	for _, at := range examples {
+		key, length := c.ids.classOf(c.data[at:])
+		id, known := c.byKey[key]
+		if !known {
+			if c.tooMany() {
+				return errTooManyClasses
+			}
+			id = c.add(c.className(key), key)
+			c.undefined++
+			c.details[id].Length = length
+		}
+		if class := &c.classes[id]; c.data[at] == subObjectArray && !class.IsArray() && (!known || c.names[key] == 0) {
+			class.Name, class.Elem = class.Name+"[]", heap.Ref
+		}
+	}
+	return nil
+}
+
+// bootClass is [heap.Catalog.BootClass] before there is a catalog.
+func (c *cataloger) bootClass(name string) heap.ClassID {
+	for id := range c.classes {
+		if class := &c.classes[id]; class.Name == name && class.Loader == 0 {
+			return heap.ClassID(id)
+		}
+	}
+	return heap.NoClass
+}
+
+// require returns a boot class, which it makes if the dump lacks it.
+func (c *cataloger) require(name string) heap.ClassID {
+	if id := c.bootClass(name); id != heap.NoClass {
+		return id
+	}
+	return c.add(name, 0)
+}
+
+func (c *cataloger) addRequired() {
+	c.facts.IDWidth = uint32(c.ids)
+	c.facts.ClassClass = c.require(heap.ClassClass)
+	for t := heap.Boolean; t <= heap.Long; t++ {
+		c.facts.Arrays[t] = c.require(t.String() + "[]")
+	}
+	c.facts.Undefined, c.facts.Arrays[heap.Ref] = c.add(UndefinedClass, 0), c.add(UndefinedClass+"[]", 0)
+	c.facts.StackChunk = heap.NoClass
+}
+
+// link resolves superclasses, and returns how many are missing.
+func (c *cataloger) link() (orphans int) {
+	object := c.bootClass(objectClass)
+	for id := range c.classes {
+		class := &c.classes[id]
+		super, known := c.byKey[c.supers[id]]
+		switch {
+		case class.IsArray():
+			class.Super, class.Fields, class.InheritedAt = object, nil, 0
+			class.ElementsAt = c.ids.primitivesAt()
+			if class.Elem == heap.Ref {
+				class.ElementsAt = c.ids.valuesAt()
+			}
+		case known:
+			class.Super = super
+		case heap.ClassID(id) == object:
+			class.Super = heap.NoClass
+		default:
+			class.Super = object
+			if c.supers[id] != 0 {
+				orphans++
+			}
+		}
+	}
+	return orphans
+}
+
+func (c *cataloger) finish(info heap.Info) *heap.Catalog {
+	c.addRequired()
+	warnings := c.warnings(c.dump)
+	if orphans := c.link(); orphans > 0 && !c.dump.open {
+		warnings = append(warnings, heap.Damagef(
+			"the dump lacks the superclass of %d classes, so their inherited fields are missing", orphans))
+	}
+	if c.undefined > 0 {
+		warnings = append(warnings, heap.Warnf(
+			"the dump has objects of %d classes that it does not describe; their fields are unknown", c.undefined))
+	}
+	if c.dump.open {
+		c.facts.Cut = 1
+	}
+	if c.listsFieldsBackward() {
+		c.reverseFields()
+	}
+	info.Producer = c.facts.Producer.String()
+	catalog := heap.NewCatalog(info, c.classes, warnings)
+	c.describeVM(catalog)
+	c.setSizes(catalog)
+	catalog.State = encodeState(c.facts, c.details, c.dump.spans)
+	return catalog
+}

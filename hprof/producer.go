@@ -1,0 +1,71 @@
+package hprof
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/heapscan/heapscan/heap"
+)
+
+// producer is the kind of program that wrote a dump. No dump names it.
+type producer uint32
+
+const (
+	byHotSpot producer = iota
+	bySA               // the Serviceability Agent, behind jhsdb and jmap -F
+	byAgent            // -agentlib:hprof, up to JDK 8
+	byAndroid
+	byNativeImage
+)
+
+func (p producer) String() string {
+	return [...]string{
+		"HotSpot", "Serviceability Agent (jhsdb or jmap -F)", "hprof agent", "Android", "GraalVM native image",
+	}[p]
+}
+
+func (c *cataloger) producer() producer {
+	has := func(name string) bool { return c.bootClass(name) != heap.NoClass }
+	switch {
+	case c.version == '3' || has("dalvik.system.VMRuntime"):
+		return byAndroid
+	case has("com.oracle.svm.core.hub.DynamicHubCompanion") || has("com.oracle.svm.core.heap.Heap"):
+		return byNativeImage
+	case len(c.data) > fileHeaderSize && c.data[fileHeaderSize] == tagSettings:
+		return byAgent
+	case c.mixed:
+		return bySA
+	default:
+		return byHotSpot
+	}
+}
+
+// listsFieldsBackward reports whether fields come in the reverse of their
+// declaration order, as HotSpot wrote them before JDK-8317692.
+func (c *cataloger) listsFieldsBackward() bool {
+	id := c.bootClass("java.lang.String")
+	if id == heap.NoClass || c.facts.Producer == byAndroid {
+		return false
+	}
+	fields := c.classes[id].Fields
+	position := func(name string) int {
+		return slices.IndexFunc(fields, func(f heap.Field) bool { return f.Name == name })
+	}
+	return position("hash") >= 0 && position("hash") < position("value")
+}
+
+func (c *cataloger) reverseFields() {
+	for id := range c.classes {
+		class := &c.classes[id]
+		slices.Reverse(class.Fields)
+		declared := class.Statics
+		for len(declared) > 0 && isPseudoStatic(declared[len(declared)-1].Name) {
+			declared = declared[:len(declared)-1]
+		}
+		slices.Reverse(declared)
+	}
+}
+
+func isPseudoStatic(name string) bool { return strings.HasPrefix(name, "<") }
+
+func (c *cataloger) describeVM(*heap.Catalog) {}

@@ -1,0 +1,84 @@
+package hprof
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/heapscan/heapscan/heap"
+)
+
+// recordIndex finds top-level records by the id that begins their body. HotSpot
+// writes its whole symbol table, of which a dump uses little, so the index holds
+// offsets alone, in a hash table with linear probing.
+type recordIndex struct {
+	*outline
+	slots []int // zero is empty
+	shift uint
+}
+
+func (o *outline) index(records []int) *recordIndex {
+	log := bits.Len(uint(2*len(records)) | 1)
+	x := &recordIndex{outline: o, slots: make([]int, 1<<log), shift: uint(64 - log)}
+	for _, at := range records {
+		*x.slot(o.ids.id(o.data[at+recordHeaderSize:])) = at
+	}
+	return x
+}
+
+func (x *recordIndex) slot(id uint64) *int {
+	for i := spread(id) >> x.shift; ; i = (i + 1) & uint64(len(x.slots)-1) {
+		if at := x.slots[i]; at == 0 || x.ids.id(x.data[at+recordHeaderSize:]) == id {
+			return &x.slots[i]
+		}
+	}
+}
+
+// find returns what follows the id in a record's body.
+func (x *recordIndex) find(id uint64) ([]byte, bool) {
+	at := *x.slot(id)
+	if at == 0 {
+		return nil, false
+	}
+	return x.body(at)[x.ids:], true
+}
+
+// symbolTable gives the text of UTF8 records. Each is decoded once, so a long
+// name costs its bytes once however often it is used.
+type symbolTable struct {
+	records *recordIndex
+	texts   map[uint64]string
+}
+
+func (o *outline) symbolTable() *symbolTable {
+	return &symbolTable{records: o.index(o.symbols), texts: map[uint64]string{}}
+}
+
+// text returns a symbol, or "" if the file lacks it.
+func (t *symbolTable) text(id uint64) string {
+	text, ok := t.texts[id]
+	if !ok {
+		b, _ := t.records.find(id)
+		text = heap.SymbolText(b)
+		t.texts[id] = text
+	}
+	return text
+}
+
+// name returns a symbol, or a stand-in made of its id.
+func (t *symbolTable) name(id uint64) string {
+	if text := t.text(id); text != "" {
+		return text
+	}
+	return fmt.Sprintf("unnamed_%#x", id)
+}
+
+// loadedClass is a LOAD_CLASS record.
+type loadedClass struct {
+	serial   uint32
+	id, name uint64
+}
+
+func (o *outline) loadedClass(at int) loadedClass {
+	b := o.body(at)
+	return loadedClass{serial: be32(b), id: o.ids.id(b[4:]), name: o.ids.id(b[8+o.ids:])}
+}
