@@ -104,3 +104,22 @@ func (v Value) Float() float64 {
 	}
 	return math.Float64frombits(v.Bits)
 }
+
+// Primitive returns a primitive as a Go value: a bool, an int64, a float32, a
+// float64, or for a char a string of one character. For a reference it returns nil.
+func (v Value) Primitive() any {
+	switch v.Type {
+	case Boolean:
+		return v.Bool()
+	case Char:
+		return string(rune(v.Bits))
+	case Float:
+		return float32(v.Float())
+	case Double:
+		return v.Float()
+	case Byte, Short, Int, Long:
+		return v.Int()
+	default:
+		return nil
+	}
+}

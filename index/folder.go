@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/disk"
 	"github.com/heapscan/heapscan/internal/progress"
 )
@@ -97,8 +98,8 @@ func claim(dir string, lock *flock.Flock) (locked bool, err error) {
 
 // Folder is an index on disk.
 type Folder struct {
-	Path  string
-	Bytes int64
+	Path string     `json:"path"`
+	Size heap.Bytes `json:"size"`
 }
 
 // Remove deletes the index of the snapshot at path, which need not exist any
@@ -120,7 +121,7 @@ func Remove(path, indexDir string) ([]Folder, error) {
 		if err != nil {
 			return removed, err
 		}
-		removed = append(removed, Folder{dir, size})
+		removed = append(removed, Folder{dir, heap.Bytes(size)})
 	}
 	return removed, nil
 }

@@ -82,28 +82,41 @@ const (
 // calling goroutine, and leaves the state ready for another. A few S exist at a
 // time; each begins as a zero value.
 func Each[S any](ctx context.Context, task string, set *roaring.Bitmap, work func(*S, []heap.Node) error, commit func(*S) error) error {
+	return mapped.Guard(func() error {
+		members := set.ManyIterator()
+		next := func(nodes []heap.Node) int { return members.NextMany(mapped.Cast[uint32](mapped.Bytes(nodes))) }
+		return each(ctx, task, int(set.GetCardinality()), next, work, commit)
+	})
+}
+
+// EachOf is [Each] for a list, which it takes in its own order.
+func EachOf[S any](ctx context.Context, task string, list []heap.Node, work func(*S, []heap.Node) error, commit func(*S) error) error {
+	next := func(nodes []heap.Node) int {
+		n := copy(nodes, list)
+		list = list[n:]
+		return n
+	}
+	return each(ctx, task, len(list), next, work, commit)
+}
+
+func each[S any](ctx context.Context, task string, count int, next func([]heap.Node) int, work func(*S, []heap.Node) error, commit func(*S) error) error {
 	type batch struct {
 		state S
-		nodes []uint32
+		nodes []heap.Node
 	}
-	return mapped.Guard(func() error {
-		count := int(set.GetCardinality())
-		size := min(max(count/(8*parallel.Workers()), minBatch), maxBatch)
-		bar := progress.Start(ctx, task, int64(count))
-		defer bar.End()
-
-		members := set.ManyIterator()
-		return parallel.Pipeline(ctx, parallel.Stages[batch]{
-			Feed: func(b *batch) (bool, error) {
-				b.nodes = slices.Grow(b.nodes[:0], size)[:size]
-				b.nodes = b.nodes[:members.NextMany(b.nodes)]
-				return len(b.nodes) > 0, nil
-			},
-			Work: func(b *batch) error { return work(&b.state, mapped.Cast[heap.Node](mapped.Bytes(b.nodes))) },
-			Commit: func(b *batch) error {
-				bar.Add(int64(len(b.nodes)))
-				return commit(&b.state)
-			},
-		})
+	size := min(max(count/(8*parallel.Workers()), minBatch), maxBatch)
+	bar := progress.Start(ctx, task, int64(count))
+	defer bar.End()
+	return parallel.Pipeline(ctx, parallel.Stages[batch]{
+		Feed: func(b *batch) (bool, error) {
+			b.nodes = slices.Grow(b.nodes[:0], size)[:size]
+			b.nodes = b.nodes[:next(b.nodes)]
+			return len(b.nodes) > 0, nil
+		},
+		Work: func(b *batch) error { return work(&b.state, b.nodes) },
+		Commit: func(b *batch) error {
+			bar.Add(int64(len(b.nodes)))
+			return commit(&b.state)
+		},
 	})
 }

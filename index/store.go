@@ -12,6 +12,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/disk"
 	"github.com/heapscan/heapscan/internal/mapped"
 	"github.com/heapscan/heapscan/internal/progress"
@@ -70,8 +71,8 @@ func (s *Store) Folders() []Folder {
 	var found []Folder
 	for _, dir := range s.dirs {
 		folder := Folder{Path: dir}
-		sum := func(info fs.FileInfo) error { folder.Bytes += info.Size(); return nil }
-		if checkTrusted(dir) == nil && eachMatch(dir, []string{"*" + fileSuffix, unpackedName}, sum) == nil && folder.Bytes > 0 {
+		sum := func(info fs.FileInfo) error { folder.Size += heap.Bytes(info.Size()); return nil }
+		if checkTrusted(dir) == nil && eachMatch(dir, []string{"*" + fileSuffix, unpackedName}, sum) == nil && folder.Size > 0 {
 			found = append(found, folder)
 		}
 	}
