@@ -134,17 +134,16 @@ func (g *gzipFile) inflateInTurn(m *memberReader) {
 	if err == nil || g.sink.err != nil {
 		return
 	}
-	g.advance(findMember(g.data, start+1, len(g.data)))
-	if len(bytes.TrimLeft(g.data[start:], "\x00")) == 0 { // padding, which gzip ignores too
-		return
+	resume := len(g.data)
+	if !errors.Is(err, io.ErrUnexpectedEOF) && g.sink.size-written <= maxMemberOutput {
+		resume = findMember(g.data, start+1, len(g.data))
 	}
-	if g.next < len(g.data) {
+	if g.advance(resume); resume < len(g.data) {
 		g.blankMember(written)
-		if errors.Is(err, io.ErrUnexpectedEOF) {
-			err = gzip.ErrChecksum
-		}
 	}
-	g.fault = cmp.Or(g.fault, fmt.Errorf("offset %#x: %w", start, err))
+	if padding := len(bytes.TrimLeft(g.data[start:], "\x00")) == 0; !padding {
+		g.fault = cmp.Or(g.fault, fmt.Errorf("offset %#x: %w", start, err))
+	}
 }
 
 // blankMember replaces the output of a corrupt member, which began at written,
