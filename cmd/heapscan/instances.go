@@ -1,0 +1,115 @@
+package main
+
+import (
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/heapscan/heapscan/analysis"
+	"github.com/heapscan/heapscan/heap"
+	"github.com/heapscan/heapscan/internal/render"
+	"github.com/heapscan/heapscan/snapshot"
+)
+
+func init() { register(instancesCommand) }
+
+// textLimit is how many characters of a string a table shows.
+const textLimit = 100
+
+type instancesFlags struct {
+	analysis.InstancesOptions
+	count bool
+}
+
+func instancesCommand() *command {
+	var f instancesFlags
+	return &command{
+		name: "instances", group: groupContents, args: snapshotArg, takes: lists | retains,
+		summary: "List, count, filter and group the instances of a class",
+		about: `Lists every instance of a class and its subclasses, in snapshot order. NAME is a
+full name, a simple name that only one class has, or a glob.
+
+EXPR is Starlark, which reads like Python, with the object's fields as names.
+Strings, boxes and enums are plain values, a dot follows a reference, and JDK
+collections can be measured, indexed and iterated. self is the object, and
+address(), class_name(), size() and retained() describe it or their argument.
+An object is skipped where EXPR meets a null.`,
+		examples: []string{
+			"instances --class 'java.util.HashMap$Node' --count app.hprof",
+			"instances --class com.shop.Order --fields app.hprof",
+			`instances --class Line --where 'quantity > 5 and sku.startswith("SKU-1")' app.hprof`,
+			"instances --class Order --select 'id, customer.name, items=len(lines)' --format csv app.hprof",
+			"instances --class Order --group-by status app.hprof",
+			"instances --class HashMap --sort retained --limit 10 app.hprof",
+		},
+		flags: []cli.Flag{
+			classFlag("the class, by `NAME` (required)", &f.Class),
+			&cli.BoolFlag{Name: "exact", Destination: &f.Exact, Usage: "leave out subclasses"},
+			reachabilityFlag(&f.Reachability),
+			&cli.BoolFlag{Name: "count", Destination: &f.count, Usage: "print only the number of instances"},
+			&cli.BoolFlag{Name: "fields", Destination: &f.Fields, Usage: "add each object's fields"},
+			&cli.BoolFlag{Name: "retained", Destination: &f.Retained, Usage: "add retained sizes and reachability"},
+			choice("sort", "largest first, by this `KEY`", &f.Sort, "shallow", "retained", "count"),
+			modeFlag(&f.Mode),
+		},
+		run: f.run,
+	}
+}
+
+func (f *instancesFlags) run(c *call) error {
+	if f.Class == "" {
+		return usagef("instances needs --class NAME")
+	}
+	snap, err := c.snapshot()
+	if err != nil {
+		return err
+	}
+	f.Page, f.Retained = c.page(), f.Retained || f.Sort == analysis.OrderRetained
+	if f.count {
+		return f.printCount(c, snap)
+	}
+	if c.format == render.Text {
+		f.TextLimit = textLimit
+	}
+	return stream(c, f.columns(snap.Catalog(), c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
+		return analysis.Instances(c.ctx, snap, f.InstancesOptions, emit)
+	})
+}
+
+// printCount prints the bare number, which reads the same in every format.
+func (f *instancesFlags) printCount(c *call, snap *snapshot.Snapshot) error {
+	summary, err := analysis.CountInstances(c.ctx, snap, f.Selection)
+	if err != nil {
+		return err
+	}
+	type row struct {
+		Count int64 `json:"count"`
+	}
+	c.format = render.Text
+	c.warn(summary.Warnings...)
+	return show(c, row{summary.Total}, func(p *render.Page, r row) { p.Linef("%d", r.Count) })
+}
+
+// columns gives each field a column of its own where all rows are sure to have the same ones.
+func (f *instancesFlags) columns(catalog *heap.Catalog, format render.Format) []string {
+	columns := []string{"address", "class", "shallow"}
+	if f.Retained {
+		columns = append(columns, "retained", "reachability")
+	}
+	if format == render.Text {
+		columns = append(slices.Delete(columns, 1, 2), "class")
+	}
+	switch {
+	case f.Select != nil, f.Fields && format == render.CSV && f.selectsOneClass(catalog):
+		return append(columns, "fields"+render.Members)
+	case f.Fields:
+		return append(columns, "fields")
+	default:
+		return columns
+	}
+}
+
+func (f *instancesFlags) selectsOneClass(catalog *heap.Catalog) bool {
+	classes, err := catalog.SelectSet(f.Class, f.Exact)
+	return err == nil && len(slices.Collect(classes.IDs())) == 1
+}
