@@ -3,6 +3,7 @@ package hprof
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -36,6 +37,8 @@ type cataloger struct {
 	declared []uint32 // the instance size in each class record
 	byKey    map[uint64]heap.ClassID
 	facts    facts
+	release  release
+	order    []heap.ClassID // each class after its superclass
 
 	nameBytes int
 	undefined int // classes that have objects but no record
@@ -95,19 +98,30 @@ func (c *cataloger) readClasses(ctx context.Context) error {
 	return c.addUndefined(found.examples)
 }
 
+// leadingRecords yields the sub-records of the dump with their places, up to the first damage.
+func (c *cataloger) leadingRecords() iter.Seq2[heap.Place, []byte] {
+	return func(yield func(heap.Place, []byte) bool) {
+		for _, span := range c.dump.spans {
+			for at := span.Start; at < span.End; {
+				b := c.data[at:span.End]
+				size, _ := c.ids.measure(b)
+				if size == 0 || size > len(b) || !yield(at, b[:size]) {
+					return
+				}
+				at += heap.Place(size)
+			}
+		}
+	}
+}
+
 func (c *cataloger) leadingClasses() []heap.Place {
 	var places []heap.Place
-	for _, span := range c.dump.spans {
-		for at := span.Start; at < span.End; {
-			b := c.data[at:span.End]
-			size, _ := c.ids.measure(b)
-			if size == 0 || size > len(b) || isInstanceOrArray(b[0]) || len(places) > MaxClasses {
-				return places
-			}
-			if b[0] == subClass {
-				places = append(places, at)
-			}
-			at += heap.Place(size)
+	for at, record := range c.leadingRecords() {
+		if isInstanceOrArray(record[0]) || len(places) > MaxClasses {
+			break
+		}
+		if record[0] == subClass {
+			places = append(places, at)
 		}
 	}
 	return places
@@ -283,12 +297,15 @@ func (c *cataloger) finish(info heap.Info) *heap.Catalog {
 	if c.dump.open {
 		c.facts.Cut = 1
 	}
+	c.release = c.findRelease()
+	if c.release == 8 {
+		c.bracketInitLocks()
+	}
 	if c.listsFieldsBackward() {
 		c.reverseFields()
 	}
-	info.Producer = c.facts.Producer.String()
+	info.Producer, info.Version = c.facts.Producer.String(), c.version()
 	catalog := heap.NewCatalog(info, c.classes, warnings)
-	c.describeVM(catalog)
 	c.setSizes(catalog)
 	catalog.State = encodeState(c.facts, c.details, c.dump.spans)
 	return catalog

@@ -47,11 +47,8 @@ func (c *cataloger) listsFieldsBackward() bool {
 	if id == heap.NoClass || c.facts.Producer == byAndroid {
 		return false
 	}
-	fields := c.classes[id].Fields
-	position := func(name string) int {
-		return slices.IndexFunc(fields, func(f heap.Field) bool { return f.Name == name })
-	}
-	return position("hash") >= 0 && position("hash") < position("value")
+	hash := fieldIndex(&c.classes[id], "hash")
+	return hash >= 0 && hash < fieldIndex(&c.classes[id], "value")
 }
 
 func (c *cataloger) reverseFields() {
@@ -66,6 +63,15 @@ func (c *cataloger) reverseFields() {
 	}
 }
 
-func isPseudoStatic(name string) bool { return strings.HasPrefix(name, "<") }
+// bracketInitLocks names as such the pseudo static that JDK 8 writes like a declared one.
+func (c *cataloger) bracketInitLocks() {
+	for id := range c.classes {
+		for i, static := range c.classes[id].Statics {
+			if static.Name == "init_lock" && static.Value.Type == heap.Ref {
+				c.classes[id].Statics[i].Name = "<init_lock>"
+			}
+		}
+	}
+}
 
-func (c *cataloger) describeVM(*heap.Catalog) {}
+func isPseudoStatic(name string) bool { return strings.HasPrefix(name, "<") }
