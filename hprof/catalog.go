@@ -304,7 +304,7 @@ func (c *cataloger) finish(info heap.Info) *heap.Catalog {
 	if c.listsFieldsBackward() {
 		c.reverseFields()
 	}
-	info.Producer, info.Version = c.facts.Producer.String(), c.version()
+	info.Producer, info.Version = c.facts.Producer.String(), c.jdkVersion()
 	catalog := heap.NewCatalog(info, c.classes, warnings)
 	c.setSizes(catalog)
 	catalog.State = encodeState(c.facts, c.details, c.dump.spans)

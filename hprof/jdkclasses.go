@@ -40,9 +40,9 @@ func (c *cataloger) findRelease() release {
 	return 0
 }
 
-// version returns the JDK's feature release where the classes state it. The full
+// jdkVersion returns the JDK's feature release where the classes state it. The full
 // version is in strings, which take an index to find.
-func (c *cataloger) version() string {
+func (c *cataloger) jdkVersion() string {
 	const majorOfRelease0 = 44
 	if major := c.static("jdk.internal.misc.VM", "classFileMajorVersion").Int(); major > majorOfRelease0 {
 		return strconv.FormatInt(major-majorOfRelease0, 10)
