@@ -13,7 +13,7 @@ import (
 const noTrace = 1
 
 // Batch is a run of objects, encoded as whole segments. It is for one
-// goroutine at a time, and can be used again once it is written.
+// goroutine at a time, and can be used again once it is flushed.
 type Batch struct {
 	w       *Writer
 	buf     []byte
@@ -55,7 +55,7 @@ func (b *Batch) Object(addr heap.Addr, class heap.ClassID, length int) []byte {
 }
 
 // Stream adds an array without holding its elements: write supplies all of them
-// when the batch is written.
+// when the batch is flushed.
 func (b *Batch) Stream(addr heap.Addr, class heap.ClassID, length int, write func(io.Writer) error) {
 	b.header(addr, &b.w.classes[class], length)
 	b.streams = append(b.streams, streamedArray{len(b.buf), write})
@@ -111,20 +111,21 @@ func (b *Batch) closeSegment() {
 // Reset empties the batch.
 func (b *Batch) Reset() { *b = Batch{w: b.w, buf: b.buf[:0], streams: b.streams[:0]} }
 
-// Write appends the batch to the dump, and empties it.
-func (w *Writer) Write(b *Batch) error {
+// Flush writes the batch and empties it. Batches belong in the dump, in any
+// order, between what [NewWriter] and [Writer.Close] write.
+func (b *Batch) Flush(out io.Writer) error {
 	defer b.Reset()
 	b.closeSegment()
 	from := 0
 	for _, stream := range b.streams {
-		if _, err := w.out.Write(b.buf[from:stream.at]); err != nil {
+		if _, err := out.Write(b.buf[from:stream.at]); err != nil {
 			return err
 		}
-		if err := stream.write(w.out); err != nil {
+		if err := stream.write(out); err != nil {
 			return err
 		}
 		from = stream.at
 	}
-	_, err := w.out.Write(b.buf[from:])
+	_, err := out.Write(b.buf[from:])
 	return err
 }

@@ -30,7 +30,7 @@ func (p *preamble) write() error {
 	if _, err := p.w.out.Write(append(p.head, p.records...)); err != nil {
 		return err
 	}
-	return p.w.Write(p.heap)
+	return p.heap.Flush(p.w.out)
 }
 
 // name returns the id of a name, and writes the name on its first use.

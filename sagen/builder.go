@@ -3,11 +3,11 @@ package sagen
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"os"
 	"path/filepath"
 
 	"github.com/heapscan/heapscan/heap"
-	"github.com/heapscan/heapscan/hprof"
 )
 
 // Where a builder puts what has no chosen address.
@@ -65,26 +65,18 @@ func (b *Builder) describeClasses() *heap.Catalog {
 	return heap.NewCatalog(heap.Info{}, classes, nil)
 }
 
+// Heap returns the heap as it is now. The builder must not change while that is in use.
+func (b *Builder) Heap() *Heap {
+	return &Heap{builder: b, catalog: b.describeClasses(), roots: b.describeRoots()}
+}
+
 // Bytes returns the heap as an HPROF dump.
 func (b *Builder) Bytes() []byte {
 	var out bytes.Buffer
-	w, err := hprof.NewWriter(&out, b.describeClasses(), b.describeRoots(),
-		hprof.WriteOptions{IDSize: b.options.IDSize, SegmentSize: b.options.SegmentSize})
-	if err != nil {
+	output := Output{IDSize: b.options.IDSize, SegmentSize: b.options.SegmentSize}
+	if err := b.Heap().Write(context.Background(), &out, output); err != nil {
 		panic(err)
 	}
-	batch := w.NewBatch()
-	for _, o := range b.objects {
-		values, offsets := batch.Object(o.Addr, o.Class.id, len(o.slots)), w.Offsets(o.Class.id)
-		for i, s := range o.slots {
-			if o.Class.elem != 0 {
-				w.Encoding().Put(values, i*s.Type.Width(w.Encoding().RefWidth), s.value())
-			} else {
-				w.Encoding().Put(values, offsets[i], s.value())
-			}
-		}
-	}
-	_, _ = w.Write(batch), w.Close() // a bytes.Buffer does not fail
 	return out.Bytes()
 }
 

@@ -20,6 +20,16 @@ var (
 	Compact      = Layout{Header: 8, RefSize: 4}  // compact headers, and 32-bit JVMs
 )
 
+var layouts = choices[Layout]{
+	{"compressed", Compressed}, {"uncompressed", Uncompressed}, {"wide", Wide}, {"compact", Compact},
+}
+
+// MarshalText writes the name of the layout's variable, in lower case.
+func (l Layout) MarshalText() ([]byte, error) { return layouts.name(l), nil }
+
+// UnmarshalText is the inverse of [Layout.MarshalText].
+func (l *Layout) UnmarshalText(text []byte) error { return layouts.parse("layout", text, l) }
+
 // elementsAt returns where the elements of an array begin.
 func (l Layout) elementsAt(elem heap.Type) int {
 	const lengthSize = 4

@@ -140,3 +140,22 @@ func primitiveBits(t heap.Type, value any) uint64 {
 		return uint64(number.Convert(reflect.TypeFor[int64]()).Int()) & (math.MaxUint64 >> (64 - 8*t.Width(0)))
 	}
 }
+
+// length returns the number of elements of an array, and otherwise zero.
+func (o *Object) length() int {
+	if o.Class.elem == 0 {
+		return 0
+	}
+	return len(o.slots)
+}
+
+func (o *Object) encode(f *format, out batch) {
+	values := out.Object(o.Addr, o.Class.id, o.length())
+	for i, s := range o.slots {
+		offset := i * s.Type.Width(f.encoding.RefWidth)
+		if o.Class.elem == 0 {
+			offset = f.offsets[o.Class.id][i]
+		}
+		f.encoding.Put(values, offset, s.value())
+	}
+}
