@@ -81,7 +81,7 @@ func (s Spec) Validate() error {
 
 // MinObjects returns the least [Spec.Objects] that holds the classes and one node.
 func (s Spec) MinObjects() int64 {
-	const fixed = 16 // classes and objects that every described heap has
+	const fixed = 15 // classes and objects that every described heap has
 	return fixed + int64(s.Classes) + cellObjects
 }
 

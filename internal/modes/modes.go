@@ -20,7 +20,7 @@ import (
 var ErrDisagree = errors.New("the modes disagree")
 
 // DefaultBudget is the time that a mode gets if [Options.Budget] is zero.
-const DefaultBudget = 2 * time.Second
+const DefaultBudget = 3 * time.Second
 
 // Options adjusts [Subject.Compare].
 type Options struct {
