@@ -74,7 +74,6 @@ type IndexCost struct {
 // Compare times each mode. It fails with [ErrDisagree] unless they find the
 // same objects, each in the part that it covered.
 func (s *Subject) Compare(ctx context.Context, options Options) (Comparison, error) {
-	const typicalMatches = 1000
 	name := options.Class
 	if name == "" {
 		name = s.classWithAbout(typicalMatches)

@@ -11,6 +11,7 @@ import (
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/mapped"
+	"github.com/heapscan/heapscan/walker"
 )
 
 // Subject is a heap under measurement. It has a temporary index of its own, so
@@ -49,6 +50,19 @@ func (s *Subject) Indexed() *index.Objects { return s.objects }
 
 // Objects implements [walker.Target].
 func (s *Subject) Objects(context.Context) (*index.Objects, error) { return s.objects, nil }
+
+// typicalMatches is how many instances the default class should have.
+const typicalMatches = 1000
+
+// TypicalClass scans a heap, and names the class that an empty [Options.Class] stands for.
+func TypicalClass(ctx context.Context, source heap.Source) (string, error) {
+	s := &Subject{source: source}
+	var err error
+	if s.totals, _, err = walker.Count(ctx, s, source.Catalog().All(), walker.Scan); err != nil {
+		return "", err
+	}
+	return s.classWithAbout(typicalMatches), nil
+}
 
 // classWithAbout names the class without subclasses whose number of instances
 // is closest to want, by ratio. One of the JDK's must be twice as close.
