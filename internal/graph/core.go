@@ -1,0 +1,208 @@
+package graph
+
+import (
+	"context"
+
+	"github.com/heapscan/heapscan/heap"
+	"github.com/heapscan/heapscan/internal/mapped"
+)
+
+// origin is the vertex above all roots.
+const origin = 0
+
+// core is the graph with its plain trees folded away.
+//
+// Every dominator of a node is among its ancestors in the search's tree. So a
+// node with no shared node at or below it dominates no shared node, and its edges
+// to those can be hoisted to its nearest ancestor that has one: its anchor.
+//
+// The nodes that remain are its vertices, numbered from 1 in ascending order.
+type core struct {
+	*search
+	members  Ranks
+	vertices int        // with the origin
+	edges    pile[pair] // between vertices, keyed by their source
+
+	// Long climbs to an anchor leave shortcuts, so that all climbs together take linear time.
+	shortcuts   map[heap.Node]heap.Node
+	hasShortcut Bits
+}
+
+// shortcutSpacing is the number of steps between the shortcuts that one climb leaves.
+const shortcutSpacing = 16
+
+func fold(ctx context.Context, s *search) *core {
+	nodes := len(s.KindOf)
+	meter := startMeter(ctx, "folding trees", nodes)
+	defer meter.end()
+	c := &core{
+		search: s, edges: pile[pair]{scratch: s.scratch},
+		shortcuts: map[heap.Node]heap.Node{}, hasShortcut: makeBits(s.scratch, nodes),
+	}
+	defer mapped.Free(s.scratch, c.hasShortcut)
+
+	members := c.findMembers()
+	c.members, c.vertices = members.ranked(mapped.Make[RankWord](s.scratch, len(members)), origin+1)
+	for n := range members.all() {
+		c.edges.add(pair{c.vertex(s.paths.Parents[n]), c.vertex(n)})
+	}
+	mapped.Free(s.scratch, members)
+	for _, block := range s.joins.blocks() {
+		meter.report()
+		for _, join := range block {
+			c.edges.add(pair{c.anchor(join.item), c.vertex(join.key)})
+		}
+	}
+	c.hoistImplied(meter)
+	c.shortcuts = nil
+	return c
+}
+
+// findMembers returns the shared nodes and their ancestors. The target of an implied edge counts as shared.
+func (c *core) findMembers() Bits {
+	members := makeBits(c.scratch, len(c.KindOf))
+	for _, block := range c.joins.blocks() {
+		for _, join := range block {
+			members.add(join.key)
+		}
+	}
+	for _, kind := range c.Kinds {
+		if kind.Implied != heap.NoNode && !c.roots.has(kind.Implied) {
+			members.add(kind.Implied)
+		}
+	}
+	parents := c.paths.Parents
+	for n := range members.all() {
+		for n = parents[n]; n != heap.NoNode && members.claim(n); {
+			n = parents[n]
+		}
+	}
+	return members
+}
+
+// vertex returns the vertex of a member, and the origin for [heap.NoNode].
+func (c *core) vertex(n heap.Node) heap.Node {
+	if n == heap.NoNode {
+		return origin
+	}
+	return heap.Node(c.members.rank(n))
+}
+
+// anchor returns the vertex of n or of its nearest ancestor that has one.
+func (c *core) anchor(n heap.Node) heap.Node {
+	parents := c.paths.Parents
+	top, steps := n, 0
+	for ; top != heap.NoNode && !c.members.has(top); top, steps = parents[top], steps+1 {
+		if steps >= shortcutSpacing/2 && c.hasShortcut.has(top) {
+			top = c.shortcuts[top]
+			break
+		}
+	}
+	for step := 0; step+shortcutSpacing/2 <= steps && steps >= shortcutSpacing; step, n = step+1, parents[n] {
+		if step%shortcutSpacing == shortcutSpacing/2 {
+			c.hasShortcut.add(n)
+			c.shortcuts[n] = top
+		}
+	}
+	return c.vertex(top)
+}
+
+// hoistImplied adds the valid implied edges, leaving out most repeats.
+func (c *core) hoistImplied(meter *meter) {
+	type target struct {
+		vertex   heap.Node // the origin once no edge can change its dominator
+		last     heap.Node // the anchor of the last edge to it
+		strength heap.Strength
+	}
+	targets := make([]target, len(c.Kinds))
+	for i, kind := range c.Kinds {
+		if kind.Implied != heap.NoNode && !c.roots.has(kind.Implied) {
+			targets[i] = target{c.vertex(kind.Implied), heap.NoNode, c.strengths.of(kind.Implied)}
+		}
+	}
+	for start := 0; start < len(c.KindOf); start += stepsPerReport {
+		for i, kind := range c.KindOf[start:min(start+stepsPerReport, len(c.KindOf))] {
+			n, t := heap.Node(start+i), &targets[kind]
+			if t.vertex == origin || c.strengths.of(n) != t.strength {
+				continue
+			}
+			if from := c.anchor(n); from != t.last {
+				c.edges.add(pair{from, t.vertex})
+				if t.last = from; from == origin {
+					t.vertex = origin
+				}
+			}
+		}
+		meter.steps = stepsPerReport
+		meter.report()
+	}
+}
+
+// dominate fills in the tree's dominators and open nodes. It returns the far
+// nodes that have a dominator, keyed by it, and frees the core.
+func (c *core) dominate(ctx context.Context, tree *Tree) Table {
+	scratch, nodes := c.scratch, len(c.KindOf)
+	defer mapped.Free(scratch, c.members)
+	dominators, dominated := dominators(ctx, scratch, c.vertices, &c.edges)
+	defer mapped.Free(scratch, dominators)
+	defer mapped.Free(scratch, dominated)
+
+	nodeOf := append(mapped.Make[heap.Node](scratch, c.vertices)[:0], heap.NoNode)
+	defer mapped.Free(scratch, nodeOf)
+	for i, word := range c.members {
+		for n := range (Bits{word.Bits}).all() {
+			nodeOf = append(nodeOf, heap.Node(i*WordBits)+n)
+		}
+	}
+	tree.Open = c.findOpen(nodeOf, dominated)
+
+	far := makeBits(scratch, nodes)
+	for _, n := range c.paths.Implied {
+		far.add(n)
+	}
+	children, found := pile[pair]{scratch: scratch}, pile[heap.Node]{scratch: scratch}
+	defer children.free()
+	for v := origin + 1; v < c.vertices; v++ {
+		n, dominator := nodeOf[v], nodeOf[dominators[v]]
+		if dominator == c.paths.Parents[n] && !far.has(n) {
+			continue
+		}
+		far.add(n)
+		found.add(dominator)
+		if dominator == heap.NoNode {
+			c.roots.add(n) // which from here on marks the top of the tree
+		} else {
+			children.add(pair{dominator, n})
+		}
+	}
+	tree.Dominators = found.flatten()
+	tree.Far, _ = far.intoRanks(scratch, 0)
+	return gather(scratch, nodes, &children)
+}
+
+// findOpen returns the nodes that have more vertices below them in the search's
+// tree than in the dominator tree. It counts those by peeling off leaves.
+func (c *core) findOpen(nodeOf []heap.Node, dominated []uint32) Bits {
+	type branch struct{ parent, waiting, below uint32 }
+	const peeled = ^uint32(0)
+	branches := mapped.Make[branch](c.scratch, c.vertices)
+	defer mapped.Free(c.scratch, branches)
+	for v := origin + 1; v < c.vertices; v++ {
+		parent := c.vertex(c.paths.Parents[nodeOf[v]])
+		branches[v].parent = uint32(parent)
+		branches[parent].waiting++
+	}
+	open := makeBits(c.scratch, len(c.KindOf))
+	for leaf := origin + 1; leaf < c.vertices; leaf++ {
+		for v := uint32(leaf); v != origin && branches[v].waiting == 0; v = branches[v].parent {
+			b := &branches[v]
+			b.waiting = peeled
+			branches[b.parent].waiting--
+			branches[b.parent].below += b.below + 1
+			if b.below != dominated[v] {
+				open.add(nodeOf[v])
+			}
+		}
+	}
+	return open
+}
