@@ -38,6 +38,7 @@ type Snapshot struct {
 	closers  []func() error
 
 	objects layer[index.Objects]
+	graph   layer[index.Graph]
 	jdk     layer[jdk.Reader]
 }
 
@@ -106,6 +107,9 @@ func (s *Snapshot) Warnings() []heap.Warning {
 	warnings := slices.Concat(s.warnings, s.Catalog().Warnings)
 	if objects := s.Indexed(); objects != nil {
 		warnings = append(warnings, objects.Warnings()...)
+	}
+	if graph := s.graph.ready.Load(); graph != nil {
+		warnings = append(warnings, graph.Warnings()...)
 	}
 	return warnings
 }
