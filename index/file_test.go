@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
+	"math/rand/v2"
+	"slices"
 	"testing"
+
+	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/mapped"
@@ -57,9 +61,7 @@ func TestObjectNumbersPast31Bits(t *testing.T) {
 		byAddress.layOut()
 		byAddress.write(w)
 		byClass.add([]heap.ClassID{0, 1, 0, 0, 1}, first)
-		if err := byClass.write(w); err != nil {
-			t.Fatal(err)
-		}
+		byClass.write(w)
 	})
 	byAddress, byClass := readAddresses(f), readBitmaps(f)
 	for i, addr := range addrs {
@@ -69,5 +71,36 @@ func TestObjectNumbersPast31Bits(t *testing.T) {
 	}
 	if got := byClass.of(1).ToArray(); len(got) != 2 || got[0] != first+1 || got[1] != first+4 {
 		t.Errorf("class 1 has %v", got)
+	}
+}
+
+func TestBitmapsAreWrittenAsRoaringWritesThem(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	classes := make([]heap.ClassID, 5*containerSpan)
+	for n := range classes {
+		switch low := n % containerSpan; n / containerSpan {
+		case 0: // one class fills a container
+		case 1, 2: // the longest list, and the emptiest set of bits
+			classes[n] = heap.ClassID(min(low/(maxListed+n/containerSpan-1), 1) + 1)
+		default:
+			classes[n] = heap.ClassID(min(random.ExpFloat64(), 7))
+		}
+	}
+	want := make([]roaring.Bitmap, 8)
+	for n, class := range classes {
+		want[class].AddInt(n)
+	}
+	stored := readBitmaps(inMemory(t, func(w *writer) {
+		builder, first := newBitmapBuilder(len(want)), 0
+		for run := range slices.Chunk(classes, 50_000) {
+			builder.add(run, heap.Node(first))
+			first += len(run)
+		}
+		builder.write(w)
+	}))
+	for class := range want {
+		if got := stored.of(heap.ClassID(class)); got.Validate() != nil || !got.Equals(&want[class]) {
+			t.Errorf("class %d has %d members, want %d", class, got.GetCardinality(), want[class].GetCardinality())
+		}
 	}
 }

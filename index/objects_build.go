@@ -81,9 +81,7 @@ func buildObjects(ctx context.Context, w *writer, dir string, source heap.Source
 		return err
 	}
 	b.places.finish()
-	if err := b.bitmaps.write(w); err != nil {
-		return err
-	}
+	b.bitmaps.write(w)
 	scratch := newScratch(dir)
 	defer scratch.Close()
 	if err := b.permute(ctx, source, scratch); err != nil {
