@@ -17,6 +17,9 @@ type Nodes struct {
 	from, to int
 }
 
+// NodesOf returns a list of the given nodes, which it does not copy.
+func NodesOf(nodes ...heap.Node) Nodes { return Nodes{head: nodes} }
+
 // Len returns the length of the list in constant time.
 func (l Nodes) Len() int { return len(l.head) + l.to - l.from }
 

@@ -3,6 +3,7 @@ package index
 import (
 	"iter"
 	"slices"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/heapscan/heapscan/heap"
@@ -39,6 +40,20 @@ type Reference struct {
 	Strength heap.Strength // weaker than strong only for a Reference's referent
 	Name     string        // of a field or static
 	Index    int           // of an element; for a local, the argument for [Graph.Root]
+}
+
+// String names the edge, as "next", "[3]" or "static CACHE", or by its kind, as "<loader>".
+func (r Reference) String() string {
+	switch r.Via {
+	case ViaField:
+		return r.Name
+	case ViaElement:
+		return "[" + strconv.Itoa(r.Index) + "]"
+	case ViaStatic:
+		return "static " + r.Name
+	default:
+		return "<" + r.Via.String() + ">"
+	}
 }
 
 // shape says where the instances of one class keep their references.
