@@ -1,9 +1,10 @@
 package hprof
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -14,15 +15,16 @@ import (
 // not mention. With "[]" it names that of such arrays.
 const UndefinedClass = "<undefined class>"
 
-// MaxClasses is the most classes that a dump may have.
-const MaxClasses = 1 << 22
+// The limits on the classes of a dump. They are variables for tests.
+var (
+	maxClasses   = 2 << 20
+	maxNameBytes = 256 << 20 // of all class names together
+)
 
-// maxNameBytes bounds the class names of a dump, taken together.
-const maxNameBytes = 1 << 30
+// ErrTooManyClasses means that a dump is past the limits of this package.
+var ErrTooManyClasses = errors.New("the dump has over 2,097,152 classes, or their names take over 256 MiB")
 
 const objectClass = "java.lang.Object"
-
-var errTooManyClasses = fmt.Errorf("the dump has more than %d classes, or their names take over %d MiB", MaxClasses, maxNameBytes>>20)
 
 // cataloger makes the catalog of one dump.
 type cataloger struct {
@@ -36,6 +38,7 @@ type cataloger struct {
 	supers   []uint64 // the id of each class's superclass
 	declared []uint32 // the instance size in each class record
 	byKey    map[uint64]heap.ClassID
+	boot     map[string]heap.ClassID // the first class of each name that has no loader
 	facts    facts
 	release  release
 	order    []heap.ClassID // each class after its superclass
@@ -44,102 +47,68 @@ type cataloger struct {
 	undefined int // classes that have objects but no record
 }
 
-func readCatalog(ctx context.Context, data []byte, number int) (*heap.Catalog, error) {
-	o, err := readOutline(ctx, data)
+func readCatalog(ctx context.Context, data []byte, options Options) (*heap.Catalog, error) {
+	o, err := readOutline(ctx, data, options.File)
 	if err != nil {
 		return nil, err
 	}
-	d, number, err := o.choose(number)
+	d, number, err := o.choose(options.Dump)
 	if err != nil {
 		return nil, err
 	}
-	if len(o.loads) > 2*MaxClasses { // array classes are listed twice
-		return nil, errTooManyClasses
+	if len(o.loads) > 2*maxClasses { // array classes are listed twice
+		return nil, ErrTooManyClasses
 	}
-	c := &cataloger{
-		outline: o, dump: d, symbols: o.symbolTable(),
-		names: make(map[uint64]uint64, len(o.loads)), byKey: make(map[uint64]heap.ClassID, len(o.loads)),
-	}
-	for _, at := range o.loads {
-		if class := o.loadedClass(at); class.id != 0 {
-			c.names[class.id] = class.name
+	names, symbols := o.classNames(), o.symbolTable()
+	build := func(found findings) (*heap.Catalog, *cataloger, error) {
+		c := &cataloger{
+			outline: o, dump: d, symbols: symbols, names: names,
+			byKey: make(map[uint64]heap.ClassID, len(found.classes)), boot: map[string]heap.ClassID{},
 		}
+		if err := cmp.Or(c.addClasses(found.classes), c.addUndefined(found.examples)); err != nil {
+			return nil, nil, err
+		}
+		return c.finish(heap.Info{Format: "hprof", Taken: o.taken, Dump: number, Dumps: len(o.dumps)}), c, nil
 	}
-	if err := c.readClasses(ctx); err != nil {
+	// HotSpot puts every class record first. The rest of the heap is searched only if some are missing.
+	catalog, c, err := build(findings{classes: o.leadingClasses(d)})
+	if err != nil || c.isComplete() {
+		return catalog, err
+	}
+	found, err := c.survey(ctx, catalog)
+	if err != nil {
 		return nil, err
 	}
-	info := heap.Info{Format: "hprof", Taken: o.taken, Dump: number, Dumps: len(o.dumps)}
-	return c.finish(info), nil
+	catalog, _, err = build(found)
+	return catalog, err
 }
 
-// readClasses takes the class records that begin the heap, where HotSpot puts
-// them all, and searches the rest only if some are missing.
-func (c *cataloger) readClasses(ctx context.Context) error {
-	if err := c.addClasses(c.leadingClasses()); err != nil {
-		return err
-	}
-	complete := len(c.classes) > 0
-	for id := range c.names {
-		if _, ok := c.byKey[id]; !ok {
-			complete = false
+// isComplete reports whether every class that can have objects has been read.
+func (c *cataloger) isComplete() bool {
+	for key := range c.names {
+		if _, ok := c.byKey[key]; !ok {
+			return false
 		}
 	}
-	if c.facts.Producer = c.producer(); complete && c.facts.Producer == byHotSpot {
-		return nil
-	}
-	found, err := c.survey(ctx)
-	if err != nil {
-		return err
-	}
-	if err := c.addClasses(found.classes); err != nil {
-		return err
-	}
-	c.facts.Producer = c.producer()
-	return c.addUndefined(found.examples)
-}
-
-// leadingRecords yields the sub-records of the dump with their places, up to the first damage.
-func (c *cataloger) leadingRecords() iter.Seq2[heap.Place, []byte] {
-	return func(yield func(heap.Place, []byte) bool) {
-		for _, span := range c.dump.spans {
-			for at := span.Start; at < span.End; {
-				b := c.data[at:span.End]
-				size, _ := c.ids.measure(b)
-				if size == 0 || size > len(b) || !yield(at, b[:size]) {
-					return
-				}
-				at += heap.Place(size)
-			}
-		}
-	}
-}
-
-func (c *cataloger) leadingClasses() []heap.Place {
-	var places []heap.Place
-	for at, record := range c.leadingRecords() {
-		if isInstanceOrArray(record[0]) || len(places) > MaxClasses {
-			break
-		}
-		if record[0] == subClass {
-			places = append(places, at)
-		}
-	}
-	return places
+	return len(c.byKey) > 0 && c.facts.Producer == byHotSpot
 }
 
 // add appends a class that has no record yet.
-func (c *cataloger) add(name string, key uint64) heap.ClassID {
+func (c *cataloger) add(name string, key uint64, loader heap.Addr) heap.ClassID {
 	id := heap.ClassID(len(c.classes))
-	c.classes = append(c.classes, heap.Class{Name: name, Key: key, Elem: elementType(name)})
+	c.classes = append(c.classes, heap.Class{Name: name, Key: key, Loader: loader, Elem: elementType(name)})
 	c.details, c.supers, c.declared = append(c.details, classFacts{}), append(c.supers, 0), append(c.declared, 0)
 	c.nameBytes += len(name)
 	if key != 0 {
 		c.byKey[key] = id
 	}
+	if loader == 0 && c.bootClass(name) == heap.NoClass {
+		c.boot[name] = id
+	}
 	return id
 }
 
-func (c *cataloger) tooMany() bool { return len(c.classes) >= MaxClasses || c.nameBytes > maxNameBytes }
+func (c *cataloger) tooMany() bool { return len(c.classes) >= maxClasses || c.nameBytes > maxNameBytes }
 
 func elementType(className string) heap.Type {
 	element, isArray := strings.CutSuffix(className, "[]")
@@ -172,18 +141,20 @@ func (c *cataloger) addClasses(places []heap.Place) error {
 			continue
 		}
 		if c.tooMany() {
-			return errTooManyClasses
+			return ErrTooManyClasses
 		}
-		c.readClass(c.add(c.className(key), key), at)
+		c.readClass(key, at)
 	}
 	return nil
 }
 
-func (c *cataloger) readClass(id heap.ClassID, at heap.Place) {
-	b, w, class := c.data[at:], c.ids, &c.classes[id]
+func (c *cataloger) readClass(key uint64, at heap.Place) {
+	b, w := c.data[at:], c.ids
 	ref := func(i int) uint64 { return w.id(b[w.afterTrace()+i*int(w):]) }
+	id := c.add(c.className(key), key, heap.Addr(ref(1)))
 	c.details[id].Place, c.supers[id], c.declared[id] = at, ref(0), be32(b[w.constantsAt()-4:])
-	class.Addr, class.Loader = heap.Addr(class.Key), heap.Addr(ref(1))
+	class := &c.classes[id]
+	class.Addr = heap.Addr(key)
 
 	encoding := heap.Encoding{BigEndian: true, RefWidth: int(w)}
 	w.walkClass(b, func(list int, entry []byte) {
@@ -215,9 +186,9 @@ func (c *cataloger) addUndefined(examples []heap.Place) error {
 		id, known := c.byKey[key]
 		if !known {
 			if c.tooMany() {
-				return errTooManyClasses
+				return ErrTooManyClasses
 			}
-			id = c.add(c.className(key), key)
+			id = c.add(c.className(key), key, 0)
 			c.undefined++
 			c.details[id].Length = length
 		}
@@ -230,10 +201,8 @@ func (c *cataloger) addUndefined(examples []heap.Place) error {
 
 // bootClass is [heap.Catalog.BootClass] before there is a catalog.
 func (c *cataloger) bootClass(name string) heap.ClassID {
-	for id := range c.classes {
-		if class := &c.classes[id]; class.Name == name && class.Loader == 0 {
-			return heap.ClassID(id)
-		}
+	if id, ok := c.boot[name]; ok {
+		return id
 	}
 	return heap.NoClass
 }
@@ -243,7 +212,7 @@ func (c *cataloger) require(name string) heap.ClassID {
 	if id := c.bootClass(name); id != heap.NoClass {
 		return id
 	}
-	return c.add(name, 0)
+	return c.add(name, 0, 0)
 }
 
 func (c *cataloger) addRequired() {
@@ -252,7 +221,7 @@ func (c *cataloger) addRequired() {
 	for t := heap.Boolean; t <= heap.Long; t++ {
 		c.facts.Arrays[t] = c.require(t.String() + "[]")
 	}
-	c.facts.Undefined, c.facts.Arrays[heap.Ref] = c.add(UndefinedClass, 0), c.add(UndefinedClass+"[]", 0)
+	c.facts.Undefined, c.facts.Arrays[heap.Ref] = c.add(UndefinedClass, 0, 0), c.add(UndefinedClass+"[]", 0, 0)
 	c.facts.StackChunk = heap.NoClass
 }
 
@@ -284,6 +253,7 @@ func (c *cataloger) link() (orphans int) {
 }
 
 func (c *cataloger) finish(info heap.Info) *heap.Catalog {
+	c.facts.Producer = c.producer()
 	c.addRequired()
 	warnings := c.warnings(c.dump)
 	if orphans := c.link(); orphans > 0 && !c.dump.open {

@@ -56,7 +56,11 @@ func (s *Source) read(b []byte, at heap.Place, r *subRecord) {
 func (s *Source) readInstance(b []byte, r *subRecord) {
 	length := r.size - s.ids.valuesAt()
 	slot := s.table.find(s.ids.id(b[s.ids.afterTrace():]))
-	if slot.key == 0 || s.catalog.Classes[slot.class].IsArray() {
+	if length == int(slot.length) && slot.words != 0 {
+		r.Class, r.Size = slot.class, heap.Bytes(slot.words)*8
+		return
+	}
+	if slot.key == 0 || slot.class == s.facts.Undefined || s.catalog.Classes[slot.class].IsArray() {
 		layout := &s.catalog.Info.Layout
 		r.Class, r.Size, r.doubtful = s.facts.Undefined, layout.Align(heap.Bytes(layout.Header+length)), true
 		return
@@ -86,8 +90,8 @@ func (a *arrayShape) size(length uint32) heap.Bytes {
 }
 
 type decoder struct {
-	*Source
-	want heap.ClassSet
+	Source // a copy, which saves the loop a pointer
+	want   heap.ClassSet
 	// note, if set, is told of every valid sub-record but the instances and
 	// arrays that agree with the catalog.
 	note func(at heap.Place)
@@ -95,7 +99,7 @@ type decoder struct {
 
 // NewDecoder implements [heap.Source].
 func (s *Source) NewDecoder(want heap.ClassSet) heap.Decoder {
-	return &decoder{Source: s, want: want}
+	return &decoder{Source: *s, want: want}
 }
 
 // Decode implements [heap.Decoder].
@@ -105,8 +109,8 @@ func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]hea
 	var r subRecord
 	for step.Next < c.Stop && len(out) < cap(out) {
 		b := window[min(step.Next-c.At, heap.Place(len(window))):]
-		if d.ids == 8 && len(b) >= plainHeader {
-			n, objects, size := d.decodePlain(b, step.Next, int(c.Stop-step.Next), out[len(out):cap(out)])
+		if stop := min(int(c.Stop-step.Next), int(c.Span.End-step.Next)-trustedBytes, len(b)-plainHeader); stop > 0 && d.ids == 8 {
+			n, objects, size := d.decodePlain(b, step.Next, stop, out[len(out):cap(out)])
 			if objects > 0 {
 				out, step.Objects, step.Next = out[:len(out)+n], step.Objects+objects, step.Next+heap.Place(size)
 				continue
@@ -116,7 +120,7 @@ func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]hea
 		if step.Need = r.need; r.need > 0 {
 			break
 		}
-		if step.Fault = d.fault(b[0], &r, c.Span); step.Fault != "" {
+		if step.Fault = d.fault(b, &r, c.Span); step.Fault != "" {
 			break
 		}
 		if d.note != nil && (r.doubtful || !isInstanceOrArray(b[0])) {
@@ -133,74 +137,91 @@ func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]hea
 	return out, step
 }
 
-// fault says why a record cannot be accepted, or nothing.
-func (d *decoder) fault(tag byte, r *subRecord, span heap.Span) string {
+// fault says why the record that begins b cannot be accepted, or nothing.
+func (d *decoder) fault(b []byte, r *subRecord, span heap.Span) string {
 	end := r.Place + heap.Place(r.size)
 	switch {
-	case r.size == 0 && !isSubTag[tag]:
-		return fmt.Sprintf("unknown sub-record tag %#02x", tag)
+	case r.size == 0 && !isSubTag[b[0]]:
+		return fmt.Sprintf("unknown sub-record tag %#02x", b[0])
 	case r.size == 0:
 		return "a record has an unknown type of value"
 	case end > span.End:
 		return fmt.Sprintf("a record needs %d bytes, %d remain", r.size, span.End-r.Place)
 	case r.Class != heap.NoClass && r.Addr == 0:
 		return "an object has the id of null"
-	case (r.doubtful || r.size > trustedBytes) && !d.ids.leadsOn(d.data[end:span.End]):
+	case (r.doubtful || r.size > trustedBytes) && !d.ids.leadsOn(d.after(b, r, span)):
 		return fmt.Sprintf("a record of %d bytes is followed by no other", r.size)
+	case r.doubtful && b[0] == subInstance && d.overshoots(r, span):
+		return "an instance is longer than its class allows"
 	default:
 		return ""
 	}
 }
 
+// after returns what follows a record, from the window if that holds enough.
+func (d *decoder) after(window []byte, r *subRecord, span heap.Span) []byte {
+	if len(window) > r.size+lookAhead {
+		return window[r.size:]
+	}
+	return d.data[r.Place+heap.Place(r.size) : span.End]
+}
+
+// overshoots reports whether other records begin inside an instance, where its class says that it ends.
+func (d *decoder) overshoots(r *subRecord, span heap.Span) bool {
+	size := d.ids.valuesAt() + int(d.classes[r.Class].Length)
+	return size < r.size && r.Class != d.facts.Undefined && d.ids.beginsRun(d.data[r.Place+heap.Place(size):span.End], &d.table)
+}
+
 // plainHeader is the longest header of an instance or array with 8-byte ids.
 const plainHeader = 25
 
-// decodePlain is the fast path of Decode, for 8-byte ids. It takes instances
-// and arrays that agree with the catalog, are short and lie within b, until it
-// meets another record or has passed stop bytes. It returns how many headers
-// it wrote, how many objects it passed, and their bytes.
+// decodePlain is the fast path of Decode, for 8-byte ids. It takes short
+// instances and arrays that agree with the catalog, until it meets another
+// record or has passed stop bytes. It returns how many headers it wrote, how
+// many objects it passed, and their bytes.
+//
+// The header of a record before stop must be in b, and trustedBytes more in the span.
 func (d *decoder) decodePlain(b []byte, at heap.Place, stop int, out []heap.Header) (n, objects, pos int) {
-	stop = min(stop, len(b)-trustedBytes)
-	for pos < stop && n < len(out) {
-		h := (*[plainHeader]byte)(b[pos:])
+	for ; pos < stop; objects++ {
+		h := (*[plainHeader]byte)(b[pos : pos+plainHeader])
 		var class heap.ClassID
 		var length uint32
 		var shallow heap.Bytes
 		var size int
-		switch h[0] {
-		case subInstance:
-			slot := d.table.find(binary.BigEndian.Uint64(h[13:]))
-			size = plainHeader + int(be32(h[21:]))
-			if size != plainHeader+int(slot.length) || slot.key == 0 {
-				return n, objects, pos
-			}
-			class, shallow = slot.class, heap.Bytes(slot.words)*8
-		case subPrimitiveArray:
+		if h[0] == subPrimitiveArray {
 			array := &d.arrays[h[17]]
 			if array.stored == 0 {
-				return n, objects, pos
+				break
 			}
 			length = be32(h[13:])
 			class, shallow, size = array.class, array.size(length), 18+int(length)*int(array.stored)
-		case subObjectArray:
+		} else if h[0] == subInstance {
+			slot, values := d.table.find(binary.BigEndian.Uint64(h[13:])), be32(h[21:])
+			if values != uint32(slot.length) || slot.words == 0 {
+				break
+			}
+			class, shallow, size = slot.class, heap.Bytes(slot.words)*8, plainHeader+int(values)
+		} else {
 			slot := d.table.find(binary.BigEndian.Uint64(h[17:]))
-			if slot.length != lengthArray {
-				return n, objects, pos
+			if h[0] != subObjectArray || slot.length != lengthArray {
+				break
 			}
 			length = be32(h[13:])
 			class, shallow, size = slot.class, d.arrays[heap.Ref].size(length), plainHeader+int(length)*8
-		default:
-			return n, objects, pos
 		}
 		addr := heap.Addr(binary.BigEndian.Uint64(h[1:]))
 		if size > trustedBytes || addr == 0 {
 			break
 		}
 		if d.want[class] {
-			out[n] = heap.Header{Place: at + heap.Place(pos), Addr: addr, Size: shallow, Class: class, Length: length}
+			if uint(n) >= uint(len(out)) {
+				break
+			}
+			// A composite literal would be copied from the stack, and stall on its own stores.
+			o := &out[n]
+			o.Place, o.Addr, o.Size, o.Class, o.Length = at+heap.Place(pos), addr, shallow, class, length
 			n++
 		}
-		objects++
 		pos += size
 	}
 	return n, objects, pos

@@ -75,7 +75,7 @@ func (o *outline) leadsOn(at int) bool {
 			return false
 		case len(o.data)-at < recordHeaderSize:
 			return at == len(o.data) || isKnownTag[o.data[at]]
-		case o.wellFormed(at):
+		case o.wellFormed(at) || o.holdsHeap(at):
 			return true
 		case o.data[at] == 0:
 			return false
@@ -116,30 +116,33 @@ func (o *outline) nextRun(ctx context.Context, at int) int {
 
 // holdsHeap reports whether a record holds sub-records, whatever became of its tag.
 func (o *outline) holdsHeap(at int) bool {
-	start, end := o.extent(at)
-	switch {
-	case isHeapTag(o.data[at]):
-		return len(o.dumps) > 0 || o.beginsRun(at) || o.ids.leadsOn(o.data[start:]) && end >= len(o.data) || o.longerThanAnyName(at)
-	case o.wellFormed(at) && o.current() == nil:
-		return false
-	default:
-		return o.ids.beginsRun(o.data[start:min(end, len(o.data))], nil)
+	if isHeapTag(o.data[at]) {
+		return true
 	}
+	start, end := o.extent(at)
+	return (o.current() != nil || !o.wellFormed(at)) && o.ids.beginsRun(o.data[start:min(end, len(o.data))], nil)
 }
 
-// longerThanAnyName tells a segment whose first sub-record is damaged from a name whose tag is.
-func (o *outline) longerThanAnyName(at int) bool {
-	start, end := o.extent(at)
-	return end-start > int(o.ids)+maxSymbolBytes || o.leadsOn(end) && end < len(o.data) && o.data[end] >= tagHeapDump
+// chained reports whether a long segment ends at an offset where another
+// begins, and returns where that one ends. It reads the file, not the data:
+// mapping a page for each segment costs more than all else in opening a dump.
+func (o *outline) chained(start, end int) (next int, ok bool) {
+	const long = 64 << 10
+	if o.file == nil || end-start < long {
+		return 0, false
+	}
+	h := o.header[:]
+	if n, _ := o.file.ReadAt(h, int64(end)); n < len(h) { // the data will tell why
+		return 0, false
+	}
+	next = end + recordHeaderSize + int(be32(h[5:]))
+	return next, h[0] == tagHeapDumpSegment && be32(h[1:]) == 0 && isSubTag[h[recordHeaderSize]]
 }
 
 // heapEnd returns where the sub-records of a record end, and false if the file ends before they do.
 func (o *outline) heapEnd(ctx context.Context, at int) (int, bool) {
 	start, stated := o.extent(at)
 	unfinished := stated == start && start < len(o.data) && !o.beginsRun(start) // JDK 8 fills the length in last
-	if !isHeapTag(o.data[at]) {
-		o.fault(at)
-	}
 	// Before JDK-8144732 HotSpot let the length wrap.
 	for end := stated; end <= len(o.data); end += 1 << 32 {
 		if end == stated && unfinished {

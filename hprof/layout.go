@@ -65,7 +65,7 @@ type sampled struct {
 func (c *cataloger) sample() []sampled {
 	const objects = 1024
 	sample := make([]sampled, 0, objects)
-	for _, record := range c.leadingRecords() {
+	for _, record := range c.leadingRecords(c.dump) {
 		if isInstanceOrArray(record[0]) {
 			if sample = append(sample, sampled{heap.Addr(c.ids.id(record[1:])), record}); len(sample) == objects {
 				break

@@ -5,6 +5,9 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/heapscan/heapscan/heap"
@@ -13,6 +16,8 @@ import (
 // outline is the top-level records of a file.
 type outline struct {
 	data    []byte
+	file    io.ReaderAt                // or nil
+	header  [recordHeaderSize + 1]byte // a buffer for reading it
 	ids     idWidth
 	version byte // the last digit
 	taken   time.Time
@@ -35,8 +40,8 @@ type dump struct {
 }
 
 // readOutline walks the top-level records, without reading the bodies of sound ones.
-func readOutline(ctx context.Context, data []byte) (*outline, error) {
-	o := &outline{data: data}
+func readOutline(ctx context.Context, data []byte, file io.ReaderAt) (*outline, error) {
+	o := &outline{data: data, file: file}
 	if err := o.readFileHeader(); err != nil {
 		return nil, err
 	}
@@ -97,21 +102,32 @@ func (o *outline) current() *dump {
 	return nil
 }
 
-// takeHeap notes a record that holds sub-records, and returns its end.
+// takeHeap notes a record that holds sub-records, or several, and returns the end.
 func (o *outline) takeHeap(ctx context.Context, at int) int {
-	start, _ := o.extent(at)
-	end, whole := o.heapEnd(ctx, at)
 	d := o.current()
 	if d == nil {
 		o.dumps = append(o.dumps, dump{open: true})
 		d = o.current()
 	}
-	if end > start {
-		d.spans = append(d.spans, heap.Span{Start: heap.Place(start), End: heap.Place(end)})
+	if !isHeapTag(o.data[at]) {
+		o.fault(at)
 	}
+	start, end := o.extent(at)
+	for next, ok := o.chained(start, end); ok && ctx.Err() == nil; next, ok = o.chained(start, end) {
+		d.add(start, end)
+		at, start, end = end, end+recordHeaderSize, next
+	}
+	end, whole := o.heapEnd(ctx, at)
+	d.add(start, end)
 	d.segmented = d.segmented || o.data[at] != tagHeapDump || end < len(o.data) && o.data[end] == tagHeapDumpSegment
 	d.open = d.segmented || !whole
 	return end
+}
+
+func (d *dump) add(start, end int) {
+	if end > start {
+		d.spans = append(d.spans, heap.Span{Start: heap.Place(start), End: heap.Place(end)})
+	}
 }
 
 // takeOther notes a record that holds no heap, and returns the offset of the next.
@@ -125,9 +141,6 @@ func (o *outline) takeOther(ctx context.Context, at int) int {
 		}
 		if end > next || !o.wellFormed(at) {
 			return next
-		}
-		if next-end >= recordHeaderSize && o.holdsHeap(end) {
-			next = end
 		}
 	}
 	switch o.data[at] {
@@ -171,11 +184,26 @@ func (o *outline) choose(n int) (*dump, int, error) {
 	return &o.dumps[n-1], n, nil
 }
 
+// isShortenedArray reports whether a segment is one array, to which no element could be added.
+func (o *outline) isShortenedArray(span heap.Span) bool {
+	const longest, widestElement = math.MaxUint32, 8
+	length := int(span.End - span.Start)
+	if length > longest || length <= longest-widestElement {
+		return false
+	}
+	size, _ := o.ids.measure(o.data[span.Start:span.End])
+	return size == length
+}
+
 func (o *outline) warnings(d *dump) []heap.Warning {
 	var warnings []heap.Warning
 	if d.open {
 		warnings = append(warnings, heap.Damagef(
 			"the dump is cut off after %d bytes; the objects that would follow are missing", len(o.data)))
+	}
+	if slices.ContainsFunc(d.spans, o.isShortenedArray) {
+		warnings = append(warnings, heap.Damagef(
+			"the JVM shortened an array to fit a record of 4 GiB; its size is too small, and its last elements are missing"))
 	}
 	if o.faults > 0 {
 		warnings = append(warnings, heap.Damagef(

@@ -6,7 +6,7 @@ import "github.com/heapscan/heapscan/heap"
 const runLength = 4
 
 // maxInstanceBytes is the most that the fields of an instance of an unknown class are believed to take.
-const maxInstanceBytes = 1 << 16
+const maxInstanceBytes = 1 << 20
 
 // Resync implements [heap.Source].
 func (s *Source) Resync(span heap.Span, from, limit heap.Place) (heap.Place, bool) {
@@ -33,15 +33,15 @@ var isSubTag = func() (known [256]bool) {
 // boundary looks like a root, so a run that begins with roots must have two of them.
 func (w idWidth) beginsRun(b []byte, classes *classTable) bool {
 	beganWithRoot := len(b) > 0 && isRootLike(b[0])
-	for n := 0; n < runLength; n++ {
+	for n := range runLength {
 		if len(b) == 0 {
 			return n > 0
 		}
-		size, _ := w.measure(b)
-		if size == 0 || size > len(b) || !w.credible(b[:size], classes) {
+		if !w.credible(b, classes) || n == 1 && beganWithRoot && !isRootLike(b[0]) {
 			return false
 		}
-		if n == 1 && beganWithRoot && !isRootLike(b[0]) {
+		size, _ := w.measure(b)
+		if size == 0 || size > len(b) {
 			return false
 		}
 		b = b[size:]
@@ -51,36 +51,47 @@ func (w idWidth) beginsRun(b []byte, classes *classTable) bool {
 
 func isRootLike(tag byte) bool { return tag != subClass && !isInstanceOrArray(tag) }
 
-// credible tells a well-formed sub-record from array contents that happen to parse as one.
-func (w idWidth) credible(record []byte, classes *classTable) bool {
-	id := w.id(record[1:])
-	const everyByte = 0x0101010101010101
-	if filler := uint64(record[0]) * everyByte; id == filler || id == filler>>32 {
+// credible tells the header of a sub-record from array contents that happen to parse as one.
+func (w idWidth) credible(b []byte, classes *classTable) bool {
+	if fixed := w.fixedSize(b[0]); fixed == 0 || fixed > len(b) {
 		return false
 	}
-	switch record[0] {
+	id := w.id(b[1:])
+	if isRootLike(b[0]) {
+		const everyByte = 0x0101010101010101
+		filler := uint64(b[0]) * everyByte
+		return id != filler && id != filler>>32
+	}
+	if topOfTraceSerial := b[1+w]; id == 0 || topOfTraceSerial != 0 {
+		return false
+	}
+	switch b[0] {
 	case subInstance:
-		length := len(record) - w.valuesAt()
+		key, length := w.classOf(b)
 		if classes == nil {
-			return id != 0 && length <= maxInstanceBytes
+			return length <= maxInstanceBytes
 		}
-		slot := classes.find(w.id(record[w.afterTrace():]))
-		return slot.key != 0 && (int(slot.length) == length || slot.length == lengthOther)
+		slot := classes.find(key)
+		return slot.key != 0 && (uint32(slot.length) == length || slot.length == lengthOther)
 	case subObjectArray:
-		return id != 0 && (classes == nil || classes.find(w.id(record[w.afterTrace()+4:])).key != 0)
+		key, _ := w.classOf(b)
+		return classes == nil || classes.find(key).key != 0
 	case subClass:
-		return id != 0 && (classes == nil || classes.find(id).key != 0)
-	case subPrimitiveArray, subPrimitiveArrayNoData:
-		return id != 0
+		return classes == nil || classes.find(id).key != 0
 	default:
-		return true
+		return w.width(b[w.primitivesAt()-1]) != 0
 	}
 }
+
+// lookAhead is the most that leadsOn reads.
+const lookAhead = 80
 
 // leadsOn reports whether b, the rest of a span after a doubtful record, is
 // empty or begins with a credible sub-record, whole or cut off.
 func (w idWidth) leadsOn(b []byte) bool {
-	size, need := w.measure(b)
-	return need > 0 || size > len(b) && isInstanceOrArray(b[0]) && size < 1<<32 ||
-		size > 0 && size <= len(b) && w.credible(b[:size], nil) && (!isRootLike(b[0]) || size == len(b) || isSubTag[b[size]])
+	if len(b) == 0 {
+		return true
+	}
+	fixed := w.fixedSize(b[0])
+	return fixed > len(b) || w.credible(b, nil) && (!isRootLike(b[0]) || fixed == len(b) || isSubTag[b[fixed]])
 }

@@ -2,7 +2,6 @@ package hprof
 
 import (
 	"context"
-	"slices"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/mapped"
@@ -37,8 +36,8 @@ func rootKind(tag byte) (heap.RootKind, bool) {
 
 // Roots implements [heap.Source]. It passes over the heap, since roots can lie anywhere in it.
 //
-// Where the dump has no class roots, the boot loader's classes stand in. Where
-// it is cut off or has no thread roots, so do the thread objects.
+// In a dump that is cut off or is by the Serviceability Agent, the boot loader's
+// classes are roots. If it is cut off before its threads, so are all thread objects.
 func (s *Source) Roots(ctx context.Context) (*heap.Roots, error) {
 	return mapped.Guarded(func() (*heap.Roots, error) {
 		var records []heap.Place
@@ -48,7 +47,7 @@ func (s *Source) Roots(ctx context.Context) (*heap.Roots, error) {
 		if err != nil {
 			return nil, err
 		}
-		o, err := readOutline(ctx, s.data)
+		o, err := readOutline(ctx, s.data, s.file)
 		if err != nil {
 			return nil, err
 		}
@@ -104,17 +103,11 @@ func (s *Source) readRoot(b []byte, roots *heap.Roots, threads map[uint32]int32)
 }
 
 func (s *Source) addSubstitutes(ctx context.Context, roots *heap.Roots) error {
-	hasClasses := slices.ContainsFunc(roots.Roots, func(r heap.Root) bool { return r.Kind == heap.RootClass })
-	// HotSpot writes class roots after those of threads, so only a cut before or among them loses any.
 	cut := s.facts.Cut != 0
-	if !cut && s.facts.Producer != bySA || hasClasses && !cut {
+	if !cut && s.facts.Producer != bySA {
 		return nil
 	}
-	for id := range s.catalog.Classes {
-		if class := &s.catalog.Classes[id]; class.Addr != 0 && class.Loader == 0 {
-			roots.Roots = append(roots.Roots, heap.Root{Addr: class.Addr, Thread: -1, Frame: -1, Kind: heap.RootClass})
-		}
-	}
+	s.addBootClasses(roots)
 	switch {
 	case !cut:
 		roots.Warnings = append(roots.Warnings, heap.Warnf(
@@ -125,6 +118,20 @@ func (s *Source) addSubstitutes(ctx context.Context, roots *heap.Roots) error {
 		return s.addThreadObjects(ctx, roots)
 	}
 	return nil
+}
+
+func (s *Source) addBootClasses(roots *heap.Roots) {
+	listed := map[heap.Addr]bool{0: true}
+	for _, root := range roots.Roots {
+		if root.Kind == heap.RootClass {
+			listed[root.Addr] = true
+		}
+	}
+	for id := range s.catalog.Classes {
+		if class := &s.catalog.Classes[id]; class.Loader == 0 && !listed[class.Addr] {
+			roots.Roots = append(roots.Roots, heap.Root{Addr: class.Addr, Thread: -1, Frame: -1, Kind: heap.RootClass})
+		}
+	}
 }
 
 func (s *Source) addThreadObjects(ctx context.Context, roots *heap.Roots) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/heapscan/heapscan/heap"
@@ -21,8 +22,8 @@ type Options struct {
 	// Catalog, if set, is that of an earlier Source of the same bytes. The file
 	// is then not parsed again, and Dump is ignored.
 	Catalog *heap.Catalog
-	// File holds the same bytes as the data, and serves [Source.Peek].
-	// Without it Peek reads the data.
+	// File holds the same bytes as the data, and serves [Source.Peek] and
+	// [Source.Window]. Without it they read the data.
 	File io.ReaderAt
 }
 
@@ -45,7 +46,7 @@ type Source struct {
 	spans   func() ([]heap.Span, error)
 
 	table  classTable
-	arrays [256]arrayShape // by element type
+	arrays *[256]arrayShape // by element type
 }
 
 var _ heap.Source = (*Source)(nil)
@@ -60,7 +61,7 @@ func Open(ctx context.Context, data []byte, options Options) (*Source, error) {
 		catalog := options.Catalog
 		if catalog == nil {
 			var err error
-			if catalog, err = readCatalog(ctx, data, options.Dump); err != nil {
+			if catalog, err = readCatalog(ctx, data, options); err != nil {
 				return nil, err
 			}
 		}
@@ -79,13 +80,14 @@ func newSource(data []byte, file io.ReaderAt, catalog *heap.Catalog) (*Source, e
 		spans: sync.OnceValues(func() ([]heap.Span, error) { return decodeSpans(state.spans, len(data)) }),
 	}
 	s.encoding = heap.Encoding{BigEndian: true, RefWidth: int(s.ids)}
-	s.fillTable()
+	s.fillTable(0)
 	s.fillArrays()
 	return s, nil
 }
 
-func (s *Source) fillTable() {
-	s.table = newClassTable(len(s.classes))
+// fillTable makes the table of classes, with room for some more.
+func (s *Source) fillTable(more int) {
+	s.table = newClassTable(len(s.classes) + more)
 	for id := range s.catalog.Classes {
 		class := &s.catalog.Classes[id]
 		if class.Key == 0 {
@@ -103,6 +105,7 @@ func (s *Source) fillTable() {
 }
 
 func (s *Source) fillArrays() {
+	s.arrays = new([256]arrayShape)
 	layout := s.catalog.Info.Layout
 	mask := heap.Bytes(layout.Alignment - 1)
 	for t, class := range s.facts.Arrays {
@@ -124,12 +127,29 @@ func (s *Source) Encoding() *heap.Encoding { return &s.encoding }
 // Spans returns the bodies of the dump's segments.
 func (s *Source) Spans() ([]heap.Span, error) { return s.spans() }
 
-// Window returns a part of the data.
-func (s *Source) Window(at, end heap.Place, _ *[]byte) ([]byte, error) {
+// windowBytes keeps a window in the second-level cache.
+const windowBytes = 256 << 10
+
+// Window implements [heap.Source]. It reads from the file, where there is one:
+// a copy into the cache costs less than mapping pages, missing the cache on
+// them and unmapping them.
+func (s *Source) Window(at, end heap.Place, buf *[]byte) ([]byte, error) {
 	if end = min(end, heap.Place(len(s.data))); at >= end {
 		return nil, &heap.FormatError{Offset: at, Reason: "past the end of the dump"}
 	}
-	return s.data[at:end], nil
+	if s.file == nil || buf == nil {
+		return s.data[at:end], nil
+	}
+	size := int(min(end-at, windowBytes))
+	*buf = slices.Grow((*buf)[:0], size)
+	window := (*buf)[:size]
+	if n, err := s.file.ReadAt(window, int64(at)); n < len(window) {
+		if errors.Is(err, io.EOF) {
+			err = mapped.ErrFault
+		}
+		return nil, err
+	}
+	return window, nil
 }
 
 // Peek implements [heap.Source].
@@ -146,18 +166,18 @@ func (s *Source) Peek(at heap.Place) ([heap.WordSize]byte, error) {
 }
 
 // Object implements [heap.Source]. It allocates nothing.
-func (s *Source) Object(at heap.Place) (heap.Object, error) {
+func (s *Source) Object(at heap.Place) (o heap.Object, err error) {
 	b := s.data[min(at, heap.Place(len(s.data))):]
 	var r subRecord
 	s.read(b, at, &r)
-	switch {
-	case r.size == 0 || r.size > len(b) || r.Class == heap.NoClass:
-		return heap.Object{}, &heap.FormatError{Offset: at, Reason: "no object begins here"}
-	case b[0] == subClass:
-		return heap.Object{Header: r.Header}, nil
-	default:
-		return heap.Object{Header: r.Header, Record: b[:r.size:r.size]}, nil
+	if r.size == 0 || r.size > len(b) || r.Class == heap.NoClass {
+		return o, &heap.FormatError{Offset: at, Reason: "no object begins here"}
 	}
+	o.Place, o.Addr, o.Size, o.Class, o.Length = at, r.Addr, r.Size, r.Class, r.Length
+	if b[0] != subClass {
+		o.Record = b[:r.size:r.size]
+	}
+	return o, nil
 }
 
 // HiddenRefs returns nothing: HPROF records fields alone.

@@ -95,6 +95,14 @@ func (w idWidth) measure(b []byte) (size, need int) {
 	}
 }
 
+// classOf returns the class id of an instance or object array, and the bytes of an instance's values.
+func (w idWidth) classOf(record []byte) (key uint64, length uint32) {
+	if record[0] == subInstance {
+		return w.id(record[w.afterTrace():]), be32(record[w.valuesAt()-4:])
+	}
+	return w.id(record[w.afterTrace()+4:]), 0
+}
+
 // The lists of a class record.
 const (
 	listConstants = iota

@@ -2,6 +2,7 @@ package hprof
 
 import (
 	"context"
+	"iter"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/scan"
@@ -15,7 +16,7 @@ func (s *Source) notes(ctx context.Context, task string, keep func(record []byte
 		Task:  task,
 		Begin: func(places *[]heap.Place, _ int) { *places = (*places)[:0] },
 		Decoder: func(places *[]heap.Place) heap.Decoder {
-			return &decoder{Source: s, want: none, note: func(at heap.Place) {
+			return &decoder{Source: *s, want: none, note: func(at heap.Place) {
 				if keep(s.data[at:]) {
 					*places = append(*places, at)
 				}
@@ -32,25 +33,24 @@ func (s *Source) notes(ctx context.Context, task string, keep func(record []byte
 	})
 }
 
-// classOf returns the class id of an instance or object array, and the bytes of an instance's values.
-func (w idWidth) classOf(record []byte) (key uint64, length uint32) {
-	if record[0] == subInstance {
-		return w.id(record[w.afterTrace():]), be32(record[w.valuesAt()-4:])
-	}
-	return w.id(record[w.afterTrace()+4:]), 0
-}
-
 // findings is the result of a survey.
 type findings struct {
 	classes  []heap.Place // every class record
-	examples []heap.Place // the first object of each class id
+	examples []heap.Place // the first object of each class that was not known
 }
 
-// survey passes over a heap whose classes are not known yet.
-func (c *cataloger) survey(ctx context.Context) (findings, error) {
-	s, err := c.provisionalSource()
+// survey passes over a heap of which the catalog has only some classes.
+func (c *cataloger) survey(ctx context.Context, partial *heap.Catalog) (findings, error) {
+	s, err := newSource(c.data, c.file, partial)
 	if err != nil {
 		return findings{}, err
+	}
+	// The ids of the other classes help to find the way after damage.
+	s.fillTable(len(c.names))
+	for key := range c.names {
+		if slot := s.table.find(key); slot.key == 0 {
+			*slot = classSlot{key: key, class: s.facts.Undefined, length: lengthOther}
+		}
 	}
 	var found findings
 	seen := map[uint64]bool{0: true}
@@ -63,26 +63,39 @@ func (c *cataloger) survey(ctx context.Context) (findings, error) {
 				seen[key] = true
 				found.examples = append(found.examples, at)
 			}
-			if max(len(found.classes), len(found.examples)) > MaxClasses {
-				return errTooManyClasses
+			if max(len(found.classes), len(found.examples)) > maxClasses {
+				return ErrTooManyClasses
 			}
 			return nil
 		})
 	return found, err
 }
 
-// provisionalSource returns a source to which every instance and object array
-// is doubtful, and which knows class ids only to find its way after damage.
-func (c *cataloger) provisionalSource() (*Source, error) {
-	catalog := heap.NewCatalog(heap.Info{Layout: heap.Layout{Alignment: 8}}, []heap.Class{{Super: heap.NoClass, Elem: heap.Byte}}, nil)
-	catalog.State = encodeState(facts{IDWidth: uint32(c.ids), StackChunk: heap.NoClass}, make([]classFacts, 1), c.dump.spans)
-	s, err := newSource(c.data, nil, catalog)
-	if err != nil {
-		return nil, err
+// leadingRecords yields the sub-records of the dump with their places, up to the first damage.
+func (o *outline) leadingRecords(d *dump) iter.Seq2[heap.Place, []byte] {
+	return func(yield func(heap.Place, []byte) bool) {
+		for _, span := range d.spans {
+			for at := span.Start; at < span.End; {
+				b := o.data[at:span.End]
+				size, _ := o.ids.measure(b)
+				if size == 0 || size > len(b) || !yield(at, b[:size]) {
+					return
+				}
+				at += heap.Place(size)
+			}
+		}
 	}
-	s.table = newClassTable(len(c.names))
-	for key := range c.names {
-		*s.table.find(key) = classSlot{key: key, length: lengthOther}
+}
+
+func (o *outline) leadingClasses(d *dump) []heap.Place {
+	var places []heap.Place
+	for at, record := range o.leadingRecords(d) {
+		if isInstanceOrArray(record[0]) || len(places) > maxClasses {
+			break
+		}
+		if record[0] == subClass {
+			places = append(places, at)
+		}
 	}
-	return s, nil
+	return places
 }

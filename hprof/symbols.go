@@ -78,6 +78,17 @@ type loadedClass struct {
 	id, name uint64
 }
 
+// classNames maps the id of each loaded class to that of its name.
+func (o *outline) classNames() map[uint64]uint64 {
+	names := make(map[uint64]uint64, len(o.loads))
+	for _, at := range o.loads {
+		if class := o.loadedClass(at); class.id != 0 {
+			names[class.id] = class.name
+		}
+	}
+	return names
+}
+
 func (o *outline) loadedClass(at int) loadedClass {
 	b := o.body(at)
 	return loadedClass{serial: be32(b), id: o.ids.id(b[4:]), name: o.ids.id(b[8+o.ids:])}

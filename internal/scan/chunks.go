@@ -10,7 +10,7 @@ const (
 	// defaultChunkBytes keeps a chunk's results in the processor's caches.
 	defaultChunkBytes = 4 << 20
 	// maxGuessDistance bounds the search for a boundary, which inside a huge array finds none.
-	maxGuessDistance = 1 << 20
+	maxGuessDistance = 128 << 10
 )
 
 // Chunk is the records that begin in [From, Stop).
