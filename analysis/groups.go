@@ -78,6 +78,10 @@ func Groups(ctx context.Context, snap *snapshot.Snapshot, options GroupsOptions)
 			return none, err
 		}
 		objects := snap.Indexed()
+		graph, err := graphIf(ctx, snap, options.Retained || options.Sort == OrderRetained)
+		if err != nil {
+			return none, err
+		}
 		var all groups
 		err = index.Each(ctx, "grouping", set,
 			func(batch *groups, nodes []heap.Node) error {
@@ -86,7 +90,11 @@ func Groups(ctx context.Context, snap *snapshot.Snapshot, options GroupsOptions)
 				for _, n := range nodes {
 					o := objects.Object(n)
 					if value, err := options.By(n, o); err == nil {
-						batch.add(GroupRow{Count: 1, Shallow: o.Size, Value: value})
+						row := GroupRow{Count: 1, Shallow: o.Size, Value: value}
+						if graph != nil {
+							row.retained = graph.Retained(n)
+						}
+						batch.add(row)
 					} else if !errors.Is(err, ErrSkip) {
 						return err
 					}
@@ -99,11 +107,13 @@ func Groups(ctx context.Context, snap *snapshot.Snapshot, options GroupsOptions)
 				}
 				return nil
 			})
-		slices.SortStableFunc(all.rows, func(a, b GroupRow) int { return cmp.Compare(b.key(options.Sort), a.key(options.Sort)) })
+		order := cmp.Or(options.Sort, OrderCount)
+		for i := 0; graph != nil && i < len(all.rows); i++ {
+			all.rows[i].Retained, order = new(all.rows[i].retained), cmp.Or(options.Sort, OrderRetained)
+		}
+		slices.SortStableFunc(all.rows, func(a, b GroupRow) int {
+			return cmp.Compare(sortKey(order, b.Count, b.Shallow, b.retained), sortKey(order, a.Count, a.Shallow, a.retained))
+		})
 		return newTable(snap, all.rows, options.Page), err
 	})
-}
-
-func (r *GroupRow) key(order Order) int64 {
-	return sortKey(cmp.Or(order, OrderCount), r.Count, r.Shallow, r.retained)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/mapped"
+	"github.com/heapscan/heapscan/internal/scan"
 	"github.com/heapscan/heapscan/snapshot"
 	"github.com/heapscan/heapscan/walker"
 )
@@ -41,7 +42,8 @@ type HistogramRow struct {
 	Class   string     `json:"class"`
 	Count   int64      `json:"count"`
 	Shallow heap.Bytes `json:"shallow"`
-	// Retained counts an object once, even if several of the row's objects hold it.
+	// Retained counts an object once, even if several of the row's objects hold it. It
+	// is that of the whole class, package or loader, whatever else the options select.
 	Retained *heap.Bytes `json:"retained,omitempty"`
 
 	Address heap.Addr `json:"address,omitzero" text:"-"` // of the class object
@@ -72,19 +74,94 @@ func Histogram(ctx context.Context, snap *snapshot.Snapshot, options HistogramOp
 		if err != nil {
 			return result, err
 		}
-		totals, report, err := walker.Count(ctx, snap, classes, options.Mode)
+		totals, warnings, err := options.count(ctx, snap, classes)
 		if err != nil {
 			return result, err
 		}
 		rows := groupClasses(snap.Catalog(), totals, options.By)
-		sortHistogram(rows, options.Sort)
+		if options.By == ByLoader {
+			err = labelLoaders(ctx, snap, rows)
+		}
+		order := cmp.Or(options.Sort, OrderShallow)
+		if err == nil && (options.Retained || options.Sort == OrderRetained) {
+			order, err = cmp.Or(options.Sort, OrderRetained), addRetained(ctx, snap, rows, options.By)
+		}
+		sortHistogram(rows, order)
 		for _, row := range rows {
 			result.Objects += row.Count
 			result.Shallow += row.Shallow
 		}
-		result.Table = newTable(snap, rows, options.Page, report.Warnings...)
-		return result, nil
+		result.Table = newTable(snap, rows, options.Page, warnings...)
+		return result, err
 	})
+}
+
+func (o HistogramOptions) count(ctx context.Context, snap *snapshot.Snapshot, classes heap.ClassSet) ([]index.Total, []heap.Warning, error) {
+	if o.Reachability == nil {
+		totals, report, err := walker.Count(ctx, snap, classes, o.Mode)
+		return totals, report.Warnings, err
+	}
+	graph, err := snap.Graph(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	totals := make([]index.Total, len(classes))
+	err = index.Scan(ctx, graph.Objects(), index.Pass[scan.Tally]{
+		Task: "counting",
+		Visit: func(tally *scan.Tally, first heap.Node, batch index.Batch) {
+			kept := batch.Headers[:0]
+			for i, header := range batch.Headers {
+				if classes[header.Class] && graph.Strength(first+heap.Node(i)) == *o.Reachability {
+					kept = append(kept, header)
+				}
+			}
+			tally.Add(index.Batch{Headers: kept})
+		},
+		Begin:  func(tally *scan.Tally) { tally.Reset(len(classes)) },
+		Commit: func(tally *scan.Tally) error { tally.AddTo(totals); return nil },
+	})
+	return totals, nil, err
+}
+
+// bootLoader stands for the loader that has no object.
+const bootLoader = "<boot loader>"
+
+func labelLoaders(ctx context.Context, snap *snapshot.Snapshot, rows []HistogramRow) error {
+	objects, err := snap.Objects(ctx)
+	if err != nil {
+		return err
+	}
+	describe := NewDescriber(objects.Heap(), 0)
+	for i := range rows {
+		rows[i].Class = bootLoader
+		if loader, ok := describe.Value(heap.RefTo(rows[i].Loader)).(Ref); ok {
+			rows[i].Class, rows[i].Label = loader.Class, loader.Name
+		}
+	}
+	return nil
+}
+
+func addRetained(ctx context.Context, snap *snapshot.Snapshot, rows []HistogramRow, by Grouping) error {
+	graph, err := snap.Graph(ctx)
+	if err != nil {
+		return err
+	}
+	var retained func(*HistogramRow) heap.Bytes
+	switch by {
+	case ByPackage:
+		sizes := graph.RetainedByPackage()
+		retained = func(row *HistogramRow) heap.Bytes { return sizes[*row.Package] }
+	case ByLoader:
+		sizes := graph.RetainedByLoader()
+		retained = func(row *HistogramRow) heap.Bytes { return sizes[row.Loader] }
+	default:
+		sizes := graph.RetainedByClass()
+		retained = func(row *HistogramRow) heap.Bytes { return sizes[row.sample] }
+	}
+	for i := range rows {
+		rows[i].Retained = new(retained(&rows[i]))
+	}
+	return nil
 }
 
 // selectOrAll returns exactly the classes that name selects, or all if it is empty.
@@ -131,16 +208,11 @@ func groupClasses(catalog *heap.Catalog, totals []index.Total, by Grouping) []Hi
 
 func sortHistogram(rows []HistogramRow, order Order) {
 	key := func(row *HistogramRow) int64 {
-		switch {
-		case order == OrderName:
-			return 0
-		case order == OrderCount:
-			return row.Count
-		case order != OrderShallow && row.Retained != nil:
-			return int64(*row.Retained)
-		default:
-			return int64(row.Shallow)
+		var retained heap.Bytes
+		if row.Retained != nil {
+			retained = *row.Retained
 		}
+		return sortKey(order, row.Count, row.Shallow, retained)
 	}
 	slices.SortFunc(rows, func(a, b HistogramRow) int {
 		if byKey := cmp.Compare(key(&b), key(&a)); byKey != 0 {

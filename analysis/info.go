@@ -61,8 +61,17 @@ func Info(ctx context.Context, snap *snapshot.Snapshot, options InfoOptions) (Ta
 		row.addTotals(snap.Catalog(), objects.Totals())
 		properties := jdk.New(objects.Heap()).Properties()
 		row.VM = cmp.Or(row.VM, properties["java.vm.name"])
-		row.Version = cmp.Or(row.Version, properties["java.runtime.version"], properties["java.version"])
-		_ = options
+		row.Version = cmp.Or(properties["java.runtime.version"], properties["java.version"], row.Version)
+		graph := snap.IndexedGraph()
+		if options.Reachable {
+			if graph, err = snap.Graph(ctx); err != nil {
+				return none, err
+			}
+		}
+		for strength := heap.Strong; graph != nil && strength <= heap.Unreachable; strength++ {
+			total := graph.Total(strength)
+			row.Reachability = append(row.Reachability, Reach{strength, total.Count, total.Size})
+		}
 		row.Index = snap.Store().Folders()
 		summary := newSummary(snap, 1)
 		row.Damaged = summary.Damaged()

@@ -128,6 +128,9 @@ func listIndexed(ctx context.Context, snap *snapshot.Snapshot, classes heap.Clas
 		return 0, nil, err
 	}
 	maker := rowMaker{options: options, objects: snap.Indexed(), describe: NewDescriber(snap.Indexed().Heap(), options.TextLimit)}
+	if maker.graph, err = graphIf(ctx, snap, options.Retained || options.Sort == OrderRetained); err != nil {
+		return 0, nil, err
+	}
 	if options.Select != nil && options.Page != (Page{}) { // a page is counted in the rows that are not skipped
 		set, err = filter(ctx, set, func(n heap.Node) (bool, error) {
 			_, err := options.Select(n, maker.objects.Object(n))
@@ -173,6 +176,7 @@ func ranks(set *roaring.Bitmap, from, to int) *roaring.Bitmap {
 type rowMaker struct {
 	options  InstancesOptions
 	objects  *index.Objects
+	graph    *index.Graph // nil unless rows have retained sizes
 	describe *Describer
 }
 
@@ -182,6 +186,9 @@ type rowBatch struct {
 }
 
 func (m *rowMaker) sortKey(n heap.Node) heap.Bytes {
+	if m.options.Sort == OrderRetained {
+		return m.graph.Retained(n)
+	}
 	return m.objects.Object(n).Size
 }
 
@@ -199,6 +206,9 @@ func (m *rowMaker) fill(b *rowBatch, nodes []heap.Node) (err error) {
 			}
 		} else if m.options.Fields {
 			row.Fields = m.describe.Fields(o)
+		}
+		if m.graph != nil {
+			row.Retained, row.Reachability = new(m.graph.Retained(n)), new(m.graph.Strength(n))
 		}
 		b.rows = append(b.rows, row)
 	}

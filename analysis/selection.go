@@ -51,10 +51,28 @@ func (s Selection) members(ctx context.Context, snap *snapshot.Snapshot, classes
 	}); err != nil {
 		return nil, err
 	}
+	if s.Reachability != nil {
+		graph, err := snap.Graph(ctx)
+		if err != nil {
+			return nil, err
+		}
+		set, err = filter(ctx, set, func(n heap.Node) (bool, error) { return graph.Strength(n) == *s.Reachability, nil })
+		if err != nil {
+			return nil, err
+		}
+	}
 	if s.Where != nil {
 		return filter(ctx, set, func(n heap.Node) (bool, error) { return s.Where(n, objects.Object(n)) })
 	}
 	return set, nil
+}
+
+// graphIf returns the graph if it is wanted, and otherwise nil.
+func graphIf(ctx context.Context, snap *snapshot.Snapshot, wanted bool) (*index.Graph, error) {
+	if !wanted {
+		return nil, nil
+	}
+	return snap.Graph(ctx)
 }
 
 func filter(ctx context.Context, set *roaring.Bitmap, keep func(heap.Node) (bool, error)) (*roaring.Bitmap, error) {

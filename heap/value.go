@@ -72,6 +72,9 @@ type Value struct {
 	Bits uint64 // zero-extended; an [Addr] for a reference
 }
 
+// RefTo returns a reference to the object at addr.
+func RefTo(addr Addr) Value { return Value{Ref, uint64(addr)} }
+
 // Addr returns the object that v refers to, or zero if v is null or a primitive.
 func (v Value) Addr() Addr {
 	if v.Type != Ref {

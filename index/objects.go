@@ -3,6 +3,7 @@ package index
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -143,10 +144,14 @@ func (o *Objects) Find(addr heap.Addr) (heap.Object, bool) {
 // Instances returns the numbers of the instances of exactly the given classes.
 // The caller may change the bitmap. It can share memory with the mapping.
 func (o *Objects) Instances(classes heap.ClassSet) *roaring.Bitmap {
+	return o.InstancesOf(slices.Collect(classes.IDs())...)
+}
+
+// InstancesOf is [Objects.Instances] for a list of distinct classes.
+func (o *Objects) InstancesOf(classes ...heap.ClassID) *roaring.Bitmap {
 	var count int64
-	totals := o.Totals()
-	for class := range classes.IDs() {
-		count += totals[class].Count
+	for _, class := range classes {
+		count += o.totals.At(int(class)).Count
 	}
 	if count == int64(o.Len()) {
 		all := roaring.New()
@@ -154,7 +159,7 @@ func (o *Objects) Instances(classes heap.ClassSet) *roaring.Bitmap {
 		return all
 	}
 	var sets []*roaring.Bitmap
-	for class := range classes.IDs() {
+	for _, class := range classes {
 		if set := o.bitmaps.of(class); set != nil {
 			sets = append(sets, set)
 		}

@@ -21,6 +21,8 @@ type Batch = scan.Batch
 // few S exist at a time; each begins as a zero value and is reused.
 type Pass[S any] struct {
 	Task string // the name under which progress is reported
+	// Begin, if set, readies the state for a chunk.
+	Begin func(*S)
 	// Visit takes the chunk's next objects, numbered from first, on any goroutine.
 	Visit func(state *S, first heap.Node, batch Batch)
 	// Commit, if set, takes each finished chunk in order, on the calling
@@ -49,6 +51,9 @@ func scanChunks[S any](ctx context.Context, source heap.Source, chunks []Chunk, 
 				*n = numbered{}
 			}
 			n.next, n.end = heap.Node(chunks[i].First), heap.Node(chunks[i].First+chunks[i].Count)
+			if pass.Begin != nil {
+				pass.Begin(&n.state)
+			}
 		},
 		Visit: func(n *numbered, batch Batch) {
 			if len(batch.Headers) > int(n.end-n.next) {

@@ -137,7 +137,7 @@ func (o Object) String() string { return o.Class + "@" + o.Addr.String() }
 // in plain form, which for a String is its text.
 func (o Object) Get(names ...string) (any, error) {
 	return mapped.Guarded(func() (any, error) {
-		value := heap.Value{Type: heap.Ref, Bits: uint64(o.Addr)}
+		value := heap.RefTo(o.Addr)
 		for i, name := range names {
 			holder, found := o.object, true
 			if i > 0 {
@@ -190,7 +190,7 @@ func (o Object) entries(yield func(Entry, error) bool) error {
 	if !ok {
 		return fmt.Errorf("%v is neither an array nor a collection of the JDK", o)
 	}
-	at := func(addr heap.Addr) any { return plain(r, heap.Value{Type: heap.Ref, Bits: uint64(addr)}) }
+	at := func(addr heap.Addr) any { return plain(r, heap.RefTo(addr)) }
 	var position int64
 	for e := range collection.All() {
 		entry := Entry{position, at(e.Value)}
