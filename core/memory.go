@@ -133,3 +133,12 @@ func (p *Process) HeldWithin(r Range) []Range {
 	}
 	return parts
 }
+
+// MappingAt returns the mapping of a file that contains an address.
+func (p *Process) MappingAt(at Addr) (Mapping, bool) {
+	i := sort.Search(len(p.Mappings), func(i int) bool { return p.Mappings[i].Start > at }) - 1
+	if i < 0 || !p.Mappings[i].Contains(at) {
+		return Mapping{}, false
+	}
+	return p.Mappings[i], true
+}

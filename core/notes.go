@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A note is three 32-bit numbers (the sizes of its owner's name and of its
@@ -66,6 +67,8 @@ func (p *Process) addNote(owner string, kind elf.NType, body []byte) bool {
 	switch {
 	case owner == "GDB":
 		p.Producer = "gcore"
+	case owner == "heapscan" && len(body) == WordSize:
+		p.Producer, p.Taken = "heapscan", time.Unix(0, int64(le.Uint64(body))).UTC()
 	case owner != "CORE":
 	case kind == elf.NT_PRSTATUS:
 		thread := Thread{Registers: make([]uint64, p.Arch.Registers)}

@@ -9,6 +9,8 @@ import (
 	"os"
 	"strconv"
 
+	"github.com/heapscan/heapscan/core"
+	"github.com/heapscan/heapscan/core/hotspot"
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/hprof"
 	"github.com/heapscan/heapscan/index"
@@ -134,5 +136,14 @@ func (s *Snapshot) newSource(ctx context.Context, in input, known *heap.Catalog)
 	if in.kind == unpack.HPROF {
 		return hprof.Open(ctx, in.data, hprof.Options{Dump: s.options.Dump, Catalog: known, File: in.file})
 	}
-	return nil, errors.ErrUnsupported
+	file, err := core.Open(in.data, in.file)
+	if err != nil {
+		return nil, err
+	}
+	source, err := hotspot.Open(ctx, file, hotspot.Options{Sysroot: s.options.Sysroot, JavaHome: s.options.JavaHome, Catalog: known})
+	if err != nil {
+		return nil, err
+	}
+	s.onClose(source.Close)
+	return source, nil
 }

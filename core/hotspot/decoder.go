@@ -1,0 +1,78 @@
+package hotspot
+
+import (
+	"encoding/binary"
+
+	"github.com/heapscan/heapscan/core"
+	"github.com/heapscan/heapscan/heap"
+)
+
+type decoder struct {
+	s    *Source
+	want heap.ClassSet
+}
+
+// NewDecoder implements [heap.Source].
+func (s *Source) NewDecoder(want heap.ClassSet) heap.Decoder { return &decoder{s: s, want: want} }
+
+// Decode implements [heap.Decoder].
+func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]heap.Header, heap.Step) {
+	s, kind := d.s, spanKind(c.Span.Kind)
+	step := heap.Step{Next: c.At}
+	for step.Next < c.Stop && len(out) < cap(out) {
+		b := window[min(step.Next-c.At, heap.Place(len(window))):]
+		m := s.shapes.measure(b)
+		if m.need > 0 {
+			step.Need = m.need
+			break
+		}
+		absent := kind&evacuating != 0 && s.hasMoved(core.Addr(step.Next), b, &m)
+		stride := kind.stride(m.size)
+		if m.fault == "" && m.size > uint64(c.Span.End-step.Next) {
+			m.fault = "the object passes the end of its region"
+		}
+		if m.fault != "" {
+			step.Fault, step.Harmless = m.fault, s.isHarmless(kind, b)
+			break
+		}
+		if !absent {
+			step.Objects++
+			if d.want[m.shape.class] {
+				out = append(out, m.header(step.Next))
+			}
+		}
+		step.Next = min(step.Next+heap.Place(stride), c.Span.End)
+	}
+	return out, step
+}
+
+// stride returns the distance from an object to the next.
+func (k spanKind) stride(size uint64) uint64 { return alignUp(size, 1<<(k&alignmentBits)) }
+
+// hasMoved reports whether the object whose header is in b has a newer copy. If so, m is valid afterwards.
+func (s *Source) hasMoved(at core.Addr, b []byte, m *measurement) bool {
+	if s.collector.moved != nil {
+		return m.fault == "" && s.collector.moved(at)
+	}
+	if binary.LittleEndian.Uint64(b)&lockMask != markedMark {
+		return false
+	}
+	found, err := s.survey()
+	if err != nil {
+		return false
+	}
+	twin, moved := s.twin(found, at)
+	if moved {
+		*m = measurement{size: uint64(twin.Size)}
+	}
+	return moved
+}
+
+// isHarmless reports whether a healthy JVM can have the bad header that is in b.
+func (s *Source) isHarmless(kind spanKind, b []byte) bool {
+	if kind&(allocating|receiving) != 0 {
+		return true
+	}
+	// A dead object keeps its mark, and the key of a class that is gone.
+	return s.collector.leavesDead && s.layout.key(b) != 0 && s.layout.plausibleMark(binary.LittleEndian.Uint64(b))
+}
