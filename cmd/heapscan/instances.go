@@ -2,12 +2,14 @@ package main
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/heapscan/heapscan/analysis"
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/render"
+	"github.com/heapscan/heapscan/internal/script"
 	"github.com/heapscan/heapscan/snapshot"
 )
 
@@ -18,7 +20,8 @@ const textLimit = 100
 
 type instancesFlags struct {
 	analysis.InstancesOptions
-	count bool
+	count                   bool
+	where, columns, groupBy string // expressions
 }
 
 func instancesCommand() *command {
@@ -45,9 +48,12 @@ An object is skipped where EXPR meets a null.`,
 		flags: []cli.Flag{
 			classFlag("the class, by `NAME` (required)", &f.Class),
 			&cli.BoolFlag{Name: "exact", Destination: &f.Exact, Usage: "leave out subclasses"},
+			&cli.StringFlag{Name: "where", Destination: &f.where, Usage: "only objects for which `EXPR` holds"},
 			reachabilityFlag(&f.Reachability),
 			&cli.BoolFlag{Name: "count", Destination: &f.count, Usage: "print only the number of instances"},
 			&cli.BoolFlag{Name: "fields", Destination: &f.Fields, Usage: "add each object's fields"},
+			&cli.StringFlag{Name: "select", Destination: &f.columns, Usage: "add the columns `EXPR,...`, each of which may be NAME=EXPR"},
+			&cli.StringFlag{Name: "group-by", Destination: &f.groupBy, Usage: "give count and size for each value of `EXPR`"},
 			&cli.BoolFlag{Name: "retained", Destination: &f.Retained, Usage: "add retained sizes and reachability"},
 			choice("sort", "largest first, by this `KEY`", &f.Sort, "shallow", "retained", "count"),
 			modeFlag(&f.Mode),
@@ -57,23 +63,70 @@ An object is skipped where EXPR meets a null.`,
 }
 
 func (f *instancesFlags) run(c *call) error {
-	if f.Class == "" {
-		return usagef("instances needs --class NAME")
+	if err := f.check(); err != nil {
+		return err
 	}
 	snap, err := c.snapshot()
 	if err != nil {
 		return err
 	}
 	f.Page, f.Retained = c.page(), f.Retained || f.Sort == analysis.OrderRetained
-	if f.count {
+	groupBy, err := f.compile(c, snap)
+	switch {
+	case err != nil:
+		return err
+	case f.count:
 		return f.printCount(c, snap)
+	case groupBy != nil:
+		return f.printGroups(c, snap, groupBy)
 	}
 	if c.format == render.Text {
 		f.TextLimit = textLimit
 	}
-	return stream(c, f.columns(snap.Catalog(), c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
+	return stream(c, f.shownColumns(snap.Catalog(), c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
 		return analysis.Instances(c.ctx, snap, f.InstancesOptions, emit)
 	})
+}
+
+func (f *instancesFlags) check() error {
+	shapes := joinGiven(" and ", when(f.count, "--count"), when(f.Fields, "--fields"),
+		when(f.columns != "", "--select"), when(f.groupBy != "", "--group-by"))
+	switch {
+	case f.Class == "":
+		return usagef("instances needs --class NAME")
+	case strings.Contains(shapes, " "):
+		return usagef("%s do not go together", shapes)
+	default:
+		return nil
+	}
+}
+
+// compile sets the filter and the columns, and returns the expression of --group-by.
+func (f *instancesFlags) compile(c *call, snap *snapshot.Snapshot) (groupBy analysis.Expr[analysis.Value], err error) {
+	if f.where+f.columns+f.groupBy == "" {
+		return nil, nil
+	}
+	compiler, err := script.NewCompiler(c.ctx, snap, f.Selection)
+	if err == nil && f.where != "" {
+		f.Where, err = compiler.Where(f.where)
+	}
+	if err == nil && f.columns != "" {
+		f.Select, err = compiler.Select(f.columns)
+	}
+	if err == nil && f.groupBy != "" {
+		groupBy, err = compiler.Value(f.groupBy)
+	}
+	return groupBy, err
+}
+
+func (f *instancesFlags) printGroups(c *call, snap *snapshot.Snapshot, by analysis.Expr[analysis.Value]) error {
+	table, err := analysis.Groups(c.ctx, snap, analysis.GroupsOptions{
+		Selection: f.Selection, Page: f.Page, By: by, Retained: f.Retained, Sort: f.Sort,
+	})
+	if err != nil {
+		return err
+	}
+	return show(c, table, nil)
 }
 
 // printCount prints the bare number, which reads the same in every format.
@@ -90,8 +143,8 @@ func (f *instancesFlags) printCount(c *call, snap *snapshot.Snapshot) error {
 	return show(c, row{summary.Total}, func(p *render.Page, r row) { p.Linef("%d", r.Count) })
 }
 
-// columns gives each field a column of its own where all rows are sure to have the same ones.
-func (f *instancesFlags) columns(catalog *heap.Catalog, format render.Format) []string {
+// shownColumns gives each field a column of its own where all rows are sure to have the same ones.
+func (f *instancesFlags) shownColumns(catalog *heap.Catalog, format render.Format) []string {
 	columns := []string{"address", "class", "shallow"}
 	if f.Retained {
 		columns = append(columns, "retained", "reachability")

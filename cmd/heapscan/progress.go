@@ -62,6 +62,13 @@ func newBar(e progress.Event) *progressbar.ProgressBar {
 		progressbar.OptionClearOnFinish())
 }
 
+// clearBar makes room for a line of text.
+func (m *meter) clearBar() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.clear()
+}
+
 // stop takes the bar off the screen for good.
 func (m *meter) stop() {
 	m.mu.Lock()

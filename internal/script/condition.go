@@ -30,12 +30,13 @@ func NewCondition(ctx context.Context, source string, row reflect.Type) (*Condit
 		return nil, err
 	}
 	known := func(name string) bool { return !starlark.Universe.Has(name) && javaWords[name] == "" }
+	globals := functions(helpers())
 	var keys []string
 	if row.Kind() == reflect.Struct {
 		known = func(name string) bool { _, ok := render.FindKey(row, keyName(name)); return ok }
 		keys = record{reflect.Zero(row)}.AttrNames()
 	}
-	err = e.bindNames(nil, known, func(name string) error {
+	err = e.bindNames(globals, known, func(name string) error {
 		return fmt.Errorf("the rows have no key %s; they have %s", keyName(name), strings.Join(keys, ", "))
 	})
 	if err != nil {
@@ -43,7 +44,7 @@ func NewCondition(ctx context.Context, source string, row reflect.Type) (*Condit
 	}
 	c := &Condition{expression: e}
 	c.evaluator = evaluator{thread: newThread(ctx, 0), args: starlark.Tuple{&c.row.record, &c.row}}
-	c.function, err = e.compile(nil)
+	c.function, err = e.compile(globals)
 	return c, err
 }
 

@@ -51,7 +51,7 @@ var stringOrClass = sync.OnceValue(func() *regexp.Regexp {
 
 func parseExpression(source string) (*expression, error) {
 	e := &expression{source: source}
-	text := stringOrClass().ReplaceAllStringFunc(strings.Join(strings.Split(source, "\r"), ""), func(match string) string {
+	text := stringOrClass().ReplaceAllStringFunc(strings.ReplaceAll(source, "\r", ""), func(match string) string {
 		if match == "class" {
 			return className
 		}
@@ -61,9 +61,9 @@ func parseExpression(source string) (*expression, error) {
 	for line := range strings.SplitSeq(text, "\n") {
 		e.lines = append(e.lines, []rune(line))
 	}
-	tree, err := dialect.ParseExpr("", text, 0)
-	if syntaxErr, ok := errors.AsType[syntax.Error](err); ok {
-		return nil, e.errorf("%s%s", syntaxErr.Msg, javaHint(source))
+	tree, err := e.parse(text)
+	if err != nil {
+		return nil, err
 	}
 	paren, ok := tree.(*syntax.ParenExpr)
 	if !ok {
@@ -77,6 +77,15 @@ func parseExpression(source string) (*expression, error) {
 	return e, nil
 }
 
+// parse parses the expression's source in the form of text.
+func (e *expression) parse(text string) (syntax.Expr, error) {
+	tree, err := dialect.ParseExpr("", text, 0)
+	if syntaxErr, ok := errors.AsType[syntax.Error](err); ok {
+		return nil, e.errorf("syntax error: %s%s", syntaxErr.Msg, javaHint(e.source))
+	}
+	return tree, err
+}
+
 // javaHint names the Starlark for an operator of Java or SQL.
 func javaHint(source string) string {
 	for _, hint := range [][2]string{{"&&", "and"}, {"||", "or"}, {" AND ", "and"}, {" OR ", "or"}, {" = ", "=="}} {
@@ -87,11 +96,20 @@ func javaHint(source string) string {
 	return ""
 }
 
+// ExpressionError is a mistake in an expression, found when it was compiled or when it ran.
+type ExpressionError struct {
+	Source string
+	Err    error
+}
+
+func (e *ExpressionError) Error() string { return fmt.Sprintf("in '%s': %v", e.Source, e.Err) }
+func (e *ExpressionError) Unwrap() error { return e.Err }
+
 func (e *expression) errorf(format string, args ...any) error {
 	return e.wrap(fmt.Errorf(format, args...))
 }
 
-func (e *expression) wrap(err error) error { return fmt.Errorf("in '%s': %w", e.source, err) }
+func (e *expression) wrap(err error) error { return &ExpressionError{e.source, err} }
 
 func (e *expression) insert(at syntax.Position, text string) {
 	e.edits = append(e.edits, edit{at, text})
@@ -132,6 +150,18 @@ func (e *expression) bindNames(globals starlark.StringDict, known func(string) b
 		return true
 	})
 	return err
+}
+
+// calls reports whether the expression calls one of the functions.
+func (e *expression) calls(functions map[string]builtin) (found bool) {
+	syntax.Walk(e.tree, func(node syntax.Node) bool {
+		if call, ok := node.(*syntax.CallExpr); ok {
+			id, free := freeName(call.Fn)
+			found = found || free && functions[id.Name] != nil
+		}
+		return true
+	})
+	return found
 }
 
 var javaWords = map[string]string{"null": "None", "true": "True", "false": "False"}
