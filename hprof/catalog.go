@@ -48,7 +48,7 @@ type cataloger struct {
 }
 
 func readCatalog(ctx context.Context, data []byte, options Options) (*heap.Catalog, error) {
-	o, err := readOutline(ctx, data, options.File)
+	o, err := readOutline(ctx, data, options.File, false)
 	if err != nil {
 		return nil, err
 	}

@@ -24,9 +24,8 @@ type outline struct {
 
 	// The offsets of the records of each kind.
 	symbols, loads, frames, traces []int
+	withStacks                     bool // frames and traces are listed
 	dumps                          []dump
-	// mixed is set if symbols follow a frame or trace with frames, which HotSpot itself never writes.
-	mixed bool
 
 	faults     int // damaged record headers
 	firstFault int
@@ -40,8 +39,8 @@ type dump struct {
 }
 
 // readOutline walks the top-level records, without reading the bodies of sound ones.
-func readOutline(ctx context.Context, data []byte, file io.ReaderAt) (*outline, error) {
-	o := &outline{data: data, file: file}
+func readOutline(ctx context.Context, data []byte, file io.ReaderAt, withStacks bool) (*outline, error) {
+	o := &outline{data: data, file: file, withStacks: withStacks}
 	if err := o.readFileHeader(); err != nil {
 		return nil, err
 	}
@@ -143,17 +142,16 @@ func (o *outline) takeOther(ctx context.Context, at int) int {
 			return next
 		}
 	}
-	switch o.data[at] {
-	case tagUTF8:
+	switch tag := o.data[at]; {
+	case tag == tagUTF8:
 		o.symbols = append(o.symbols, at)
-		o.mixed = o.mixed || len(o.frames) > 0
-	case tagLoadClass:
+	case tag == tagLoadClass:
 		o.loads = append(o.loads, at)
-	case tagFrame:
+	case tag == tagFrame && o.withStacks:
 		o.frames = append(o.frames, at)
-	case tagTrace:
+	case tag == tagTrace && o.withStacks:
 		o.traces = append(o.traces, at)
-	case tagHeapDumpEnd:
+	case tag == tagHeapDumpEnd:
 		if d := o.current(); d != nil {
 			d.open = false
 		}

@@ -26,14 +26,15 @@ func (p producer) String() string {
 
 func (c *cataloger) producer() producer {
 	has := func(name string) bool { return c.bootClass(name) != heap.NoClass }
+	first := c.data[fileHeaderSize] // the tag of the first record, which from HotSpot is a name
 	switch {
 	case c.version == '3' || has("dalvik.system.VMRuntime"):
 		return byAndroid
 	case has("com.oracle.svm.core.hub.DynamicHubCompanion") || has("com.oracle.svm.core.heap.Heap"):
 		return byNativeImage
-	case len(c.data) > fileHeaderSize && c.data[fileHeaderSize] == tagSettings:
+	case first == tagSettings:
 		return byAgent
-	case c.mixed:
+	case first == tagTrace:
 		return bySA
 	default:
 		return byHotSpot

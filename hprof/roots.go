@@ -47,11 +47,11 @@ func (s *Source) Roots(ctx context.Context) (*heap.Roots, error) {
 		if err != nil {
 			return nil, err
 		}
-		o, err := readOutline(ctx, s.data, s.file)
+		o, err := readOutline(ctx, s.data, s.file, true)
 		if err != nil {
 			return nil, err
 		}
-		roots := &heap.Roots{}
+		roots := &heap.Roots{Roots: make([]heap.Root, 0, len(records))}
 		threads := s.readThreads(roots, records, newStackReader(o))
 		for _, at := range records {
 			if root := s.readRoot(s.data[at:], roots, threads); root.Addr != 0 {

@@ -12,22 +12,37 @@ import (
 // offsets alone, in a hash table with linear probing.
 type recordIndex struct {
 	*outline
+	// Frames, of which there can be millions, are numbered in order. A table
+	// by id keeps them in that order, and in the cache.
+	dense []int
 	slots []int // zero is empty
 	shift uint
 }
 
 func (o *outline) index(records []int) *recordIndex {
-	log := bits.Len(uint(2*len(records)) | 1)
-	x := &recordIndex{outline: o, slots: make([]int, 1<<log), shift: uint(64 - log)}
+	x := &recordIndex{outline: o, dense: make([]int, len(records)+2)}
+	sparse := 0
 	for _, at := range records {
-		*x.slot(o.ids.id(o.data[at+recordHeaderSize:])) = at
+		if x.idAt(at) >= uint64(len(x.dense)) {
+			sparse++
+		}
+	}
+	log := bits.Len(uint(2*sparse) | 1)
+	x.slots, x.shift = make([]int, 1<<log), uint(64-log)
+	for _, at := range records {
+		*x.slot(x.idAt(at)) = at
 	}
 	return x
 }
 
+func (x *recordIndex) idAt(at int) uint64 { return x.ids.id(x.data[at+recordHeaderSize:]) }
+
 func (x *recordIndex) slot(id uint64) *int {
+	if id < uint64(len(x.dense)) {
+		return &x.dense[id]
+	}
 	for i := spread(id) >> x.shift; ; i = (i + 1) & uint64(len(x.slots)-1) {
-		if at := x.slots[i]; at == 0 || x.ids.id(x.data[at+recordHeaderSize:]) == id {
+		if at := x.slots[i]; at == 0 || x.idAt(at) == id {
 			return &x.slots[i]
 		}
 	}
