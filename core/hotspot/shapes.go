@@ -8,8 +8,6 @@ import (
 	"github.com/heapscan/heapscan/heap"
 )
 
-const stackChunkClass = "jdk.internal.vm.StackChunk"
-
 // shape is what the size of a class's instances depends on.
 type shape struct {
 	key   uint64

@@ -18,8 +18,5 @@ func (s *Source) threads(ctx context.Context, out *heap.Roots) error {
 	return r.err
 }
 
-// chunkRefs returns what the frames in a stack chunk may hold.
-func (s *Source) chunkRefs(heap.Object) []heap.Addr { return nil }
-
 // Methods implements [heap.Source].
 func (s *Source) Methods(heap.ClassID) ([]heap.Method, error) { return nil, heap.ErrNotRecorded }
