@@ -19,6 +19,8 @@ type IndexRow = index.Folder
 // Open a small snapshot with snapshot.Options.Keep, or nothing is.
 func Prepare(ctx context.Context, snap *snapshot.Snapshot, options PrepareOptions) (Table[IndexRow], error) {
 	_, err := snap.Objects(ctx)
-	_ = options
+	if err == nil && options.Graph {
+		_, err = Leaks(ctx, snap, LeaksOptions{}) // it builds the graph, and its answer is kept with it
+	}
 	return newTable(snap, snap.Store().Folders(), Page{}), err
 }

@@ -1,6 +1,7 @@
 package heap
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 )
@@ -62,6 +63,17 @@ type Frame struct {
 	File   string `json:"file,omitempty"`
 	Line   int32  `json:"line,omitempty"` // zero if unknown
 	Native bool   `json:"native,omitempty"`
+}
+
+// String returns the frame as a Java stack trace shows it: "shop.Cart.add(Cart.java:12)".
+func (f Frame) String() string {
+	where := cmp.Or(f.File, "Unknown Source")
+	if f.Native {
+		where = "Native Method"
+	} else if f.Line > 0 {
+		where = fmt.Sprintf("%s:%d", where, f.Line)
+	}
+	return fmt.Sprintf("%s.%s(%s)", f.Class, f.Method, where)
 }
 
 // Roots holds a snapshot's GC roots and threads.

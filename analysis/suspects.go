@@ -1,0 +1,180 @@
+package analysis
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2"
+	"github.com/dustin/go-humanize"
+
+	"github.com/heapscan/heapscan/heap"
+)
+
+func (s *leakSearch) addPiles(ctx context.Context) error {
+	s.exploreChildren(s.Top(heap.Strong), 0)
+	for _, p := range s.piles {
+		suspect := Suspect{Kind: BigOwner, Retained: p.size, Count: int64(len(p.members))}
+		if len(p.members) > 1 {
+			suspect.Kind = ManyOwners
+		}
+		n := s.collectionOf(p.node)
+		suspect.Summary, suspect.Contents = s.describePile(p, n)
+		if err := s.addHeld(ctx, suspect, n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describePile says what is in a pile whose owner is n.
+func (t *tracer) describePile(p pile, n heap.Node) (string, *Contents) {
+	ref := t.ref(n)
+	switch isArray := t.jdk.Class(t.classOf(n)).IsArray(); {
+	case len(p.members) > 1:
+		return fmt.Sprintf("%s instances of %s with no one owner", humanize.Comma(int64(len(p.members))), ref.Class), t.contentsOfGroup(p.members)
+	case p.linked:
+		return fmt.Sprintf("%s objects linked from one %s", humanize.Comma(t.RetainedCount(n)), ref.Class), nil
+	case ref.Length != nil && isArray:
+		return fmt.Sprintf("one %s of length %s", ref.Class, humanize.Comma(int64(*ref.Length))), t.contentsOf(n)
+	case ref.Length != nil:
+		return fmt.Sprintf("%s entries in one %s", humanize.Comma(int64(*ref.Length)), ref.Class), t.contentsOf(n)
+	case ref.Class == heap.ClassClass:
+		return "the static fields of " + ref.Name, t.contentsOf(n)
+	default:
+		return fmt.Sprintf("%s objects under one %s", humanize.Comma(t.RetainedCount(n)), ref.Class), t.contentsOf(n)
+	}
+}
+
+// locate says where most of a suspect's memory is, given the largest of its objects.
+func (s *leakSearch) locate(suspect *Suspect, largest heap.Node) {
+	const locatedShare = 4
+	inner := pileSearch{tracer: s.tracer, threshold: max(s.held(largest)/locatedShare, 1), explained: func(heap.Object) bool { return false }}
+	if inner.explore(largest, 0); len(inner.piles) == 0 {
+		return
+	}
+	p := slices.MaxFunc(inner.piles, func(a, b pile) int { return cmp.Compare(a.size, b.size) })
+	n := s.collectionOf(p.node)
+	suspect.Where, suspect.Contents = s.describePile(p, n)
+	if n != largest {
+		suspect.Where += ", at " + s.path(s.chain(heap.NoNode, n)).Expression()
+	}
+}
+
+// addStaleLoaders makes one suspect of all leaked loaders that are pinned alike.
+func (s *leakSearch) addStaleLoaders(ctx context.Context) (err error) {
+	if s.loaders, err = s.tracer.loaders(ctx); err != nil {
+		return err
+	}
+	var series [][]*loader
+	position := map[string]int{}
+	for _, l := range s.loaders {
+		if l.Verdict != VerdictLeak {
+			continue
+		}
+		s.staleLoaders[l.Address], s.nodes[l.Address] = true, true
+		for _, id := range l.classes {
+			s.classes[id] = true
+		}
+		found, err := l.pins(ctx)
+		if err != nil {
+			return err
+		}
+		key := l.Class + found.signature()
+		if _, seen := position[key]; !seen {
+			position[key], series = len(series), append(series, nil)
+		}
+		series[position[key]] = append(series[position[key]], l)
+	}
+	for _, alike := range series {
+		if err := s.addLoaderSeries(ctx, alike); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// signature is equal for objects that the same holders pin in the same ways.
+func (p *pinning) signature() string {
+	var pins []string
+	for _, g := range p.groups {
+		pin := fmt.Sprint(numbersMasked(g.name), slices.Sorted(slices.Values(g.shapes)))
+		if g.kind == PinStatic {
+			pin += fmt.Sprint(g.origin)
+		}
+		pins = append(pins, numbersMasked(pin))
+	}
+	return fmt.Sprint(slices.Sorted(slices.Values(pins)))
+}
+
+func (s *leakSearch) addLoaderSeries(ctx context.Context, alike []*loader) error {
+	all, first := roaring.New(), alike[0]
+	for _, l := range alike {
+		all.Or(l.pinning.own)
+	}
+	freed, err := s.RetainedBy(ctx, all)
+	if err != nil {
+		return err
+	}
+	suspect := Suspect{
+		Kind: StaleLoader, Leak: true, Evidence: first.Evidence, Count: int64(len(alike)), Retained: freed.Size,
+		Summary: fmt.Sprintf("a stale %s with %s classes", first.Class, humanize.Comma(int64(first.Classes))),
+	}
+	if len(alike) > 1 {
+		suspect.Summary = fmt.Sprintf("%s stale loaders of type %s", humanize.Comma(suspect.Count), first.Class)
+	}
+	heaviest, err := largest(ctx, first.pinning.own, 1, s.held)
+	if err != nil {
+		return err
+	}
+	s.locate(&suspect, heaviest[0])
+	s.add(suspect, first.node, first.pinning)
+	return nil
+}
+
+const (
+	finalizerClass = "java.lang.ref.Finalizer"
+	// minBacklog is how many objects may wait for finalization in a healthy JVM.
+	minBacklog = 1000
+)
+
+func (s *leakSearch) addFinalizers(ctx context.Context) error {
+	class := s.jdk.BootClass(finalizerClass)
+	if class == heap.NoClass {
+		return nil
+	}
+	// The collector sets next when it hands a Finalizer over to be run.
+	waiting, err := filter(ctx, s.objects.InstancesOf(class), func(n heap.Node) (bool, error) {
+		o := s.objects.Object(n)
+		return s.jdk.Get(o, "next").Addr() != 0 && s.jdk.Get(o, "referent").Addr() != 0, nil
+	})
+	if err != nil || waiting.IsEmpty() {
+		return err
+	}
+	var referents []heap.Node
+	garbage := roaring.New()
+	for n := range roaring.Values(waiting) {
+		referent := s.objects.Node(s.jdk.Get(s.objects.Object(heap.Node(n)), "referent").Addr())
+		if referent != heap.NoNode && (s.Strength(referent) != heap.Strong || s.Parent(referent) == heap.Node(n)) {
+			referents = append(referents, referent)
+			garbage.Add(uint32(referent))
+		}
+	}
+	freed, err := s.RetainedBy(ctx, garbage)
+	if err != nil || len(referents) == 0 || len(referents) < minBacklog && freed.Size < s.threshold {
+		return err
+	}
+	s.classes[class] = true
+	suspect := Suspect{
+		Kind: FinalizerBacklog, Leak: true, Evidence: "they are garbage, and the finalizer thread has not kept up",
+		Count: int64(len(referents)), Retained: freed.Size + heap.Bytes(len(referents))*s.jdk.Class(class).Size,
+		Summary:  humanize.Comma(int64(len(referents))) + " objects that wait to be finalized",
+		Contents: s.contentsOfGroup(referents),
+	}
+	return s.addHeld(ctx, suspect, slices.MinFunc(referents, s.Larger))
+}
+
+func (s *leakSearch) addThreadLocals(context.Context) error { return nil }
+
+func (s *leakSearch) thrower() *Thrower { return nil }
