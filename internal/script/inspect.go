@@ -1,6 +1,7 @@
 package script
 
 import (
+	"errors"
 	"fmt"
 
 	"go.starlark.net/starlark"
@@ -27,7 +28,7 @@ func (m *model) objectFunctions() map[string]builtin {
 
 // heapFunctions returns the functions that find their own way into the heap.
 func (m *model) heapFunctions() map[string]builtin {
-	return map[string]builtin{"statics": m.statics, "object": m.object}
+	return map[string]builtin{"statics": m.statics, "object": m.object, "has_class": m.hasClass}
 }
 
 // objectArg is an argument that must be an object.
@@ -170,6 +171,18 @@ func (m *model) statics(call arguments) (starlark.Value, error) {
 	default:
 		return statics{m, ids[0]}, nil
 	}
+}
+
+func (m *model) hasClass(call arguments) (starlark.Value, error) {
+	var name string
+	if err := call.unpack("class_name", &name); err != nil {
+		return nil, err
+	}
+	_, err := m.selectClasses(starlark.String(name))
+	if missing, ok := errors.AsType[*heap.NoClassError](err); ok && !missing.Ambiguous {
+		return starlark.False, nil
+	}
+	return starlark.True, err
 }
 
 // selectClasses takes a class object, or a name as --class does.
