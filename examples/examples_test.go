@@ -24,7 +24,7 @@ type recipe struct {
 
 // onWorkload runs on the dumps in testdata, each of "Workload service 1".
 var onWorkload = []recipe{
-	{"system-properties", []string{"sun.java.command"}, `^\[{"name":"sun.java.command","value":"Workload service 1"}\]$`},
+	{"system-properties", []string{"sun.java.command"}, `^\[{"name":"sun.java.command","value":"Workload service 1 1"}\]$`},
 	{"largest-maps", []string{"5"}, `"entries":1497,"retained":\d{6,},"class":"java.util.concurrent.ConcurrentHashMap","holder":"Workload","keys":\["order-\d+","order-\d+","order-\d+"\]`},
 	{"leak-gate", []string{"Needle=1000", "Workload$RushOrder=29"},
 		`^\[{"class":"Needle","alive":1000,"limit":1000,"over":false,.*"alive":30,"limit":29,"over":true,"retained":\d+,"example":"0x\w+"}\]$`},

@@ -17,10 +17,10 @@ def commonest(tasks):
         counts[name] = counts.get(name, 0) + 1
     return max(counts, key = counts.get) if counts else None
 
-pools = instances(POOL) if has_class(POOL) else objects()
-
 # A queue that is not the JDK's cannot be measured.
-for pool in pools.largest("len(workQueue) if type(workQueue) == 'collection' else None", len(pools)):
+pools = instances(POOL).where("type(workQueue) == 'collection'") if has_class(POOL) else []
+
+for pool in sorted(pools, key = lambda pool: -len(pool.workQueue)):
     emit(
         address = address(pool),
         waiting = len(pool.workQueue),

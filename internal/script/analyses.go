@@ -15,13 +15,18 @@ import (
 	"github.com/heapscan/heapscan/snapshot"
 )
 
-// analyses returns the built-in analyses, each under the name of its command.
+// analyses returns the built-in analyses, named like their commands.
 func (r *runner) analyses() map[string]builtin {
 	return map[string]builtin{
-		"info":      expose(r, analysis.Info),
-		"histogram": expose(r, analysis.Histogram),
-		"classes":   expose(r, analysis.Classes),
-		"methods":   expose(r, analysis.Methods),
+		"info":        expose(r, analysis.Info),
+		"histogram":   expose(r, analysis.Histogram),
+		"classes":     expose(r, analysis.Classes),
+		"methods":     expose(r, analysis.Methods),
+		"dominators":  expose(r, analysis.Dominators),
+		"paths":       expose(r, analysis.Paths),
+		"class_paths": expose(r, analysis.ClassPaths),
+		"loaders":     expose(r, analysis.Loaders),
+		"leaks":       expose(r, analysis.Leaks),
 	}
 }
 
@@ -87,6 +92,7 @@ func assign(field reflect.Value, value starlark.Value) error {
 	if o, ok := value.(javaObject); ok {
 		text, isText = o.base().Addr.String(), true
 	}
+	number, isNumber := starlark.AsFloat(value)
 	flag, isFlag := value.(starlark.Bool)
 	switch parser, parses := reflect.TypeAssert[encoding.TextUnmarshaler](field.Addr()); {
 	case isText && parses:
@@ -95,6 +101,8 @@ func assign(field reflect.Value, value starlark.Value) error {
 		field.SetString(text)
 	case isFlag && field.Kind() == reflect.Bool:
 		field.SetBool(bool(flag))
+	case isNumber && field.CanFloat():
+		field.SetFloat(number)
 	case field.CanInt() && !parses:
 		return starlark.AsInt(value, field.Addr().Interface())
 	default:

@@ -1,16 +1,10 @@
 package script
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"sync"
 
-	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
 	"github.com/heapscan/heapscan/analysis"
@@ -26,8 +20,8 @@ type Compiler struct {
 	MaxSteps uint64
 
 	model   *model
-	subject string // the classes, in words
-	classes heap.ClassSet
+	subject string        // the classes, in words
+	classes heap.ClassSet // nil for objects of any class
 }
 
 // NewCompiler returns a compiler for the class of a selection. It builds the objects layer.
@@ -129,127 +123,4 @@ func splitColumns(source string) (columns []selected, err error) {
 		columns = append(columns, column)
 	}
 	return columns, nil
-}
-
-// program is a compiled expression about objects.
-type program struct {
-	*expression
-	function starlark.Value
-	model    *model
-	usesSelf bool
-	workers  sync.Pool // of *worker
-}
-
-type worker struct {
-	evaluator
-	names objectNames
-}
-
-func (c *Compiler) compile(source string) (*program, error) {
-	e, err := parseExpression(source)
-	if err != nil {
-		return nil, err
-	}
-	m := c.model
-	ofSelf := m.objectFunctions()
-	maps.Copy(ofSelf, m.graphFunctions())
-	globals := functions(helpers(), m.heapFunctions(), ofSelf)
-	names := c.fieldNames()
-	err = e.bindNames(globals, func(name string) bool { return slices.Contains(names, name) },
-		func(name string) error { return noField(c.subject, keyName(name), names) })
-	if err != nil {
-		return nil, err
-	}
-	p := &program{expression: e, model: m}
-	p.bindSelf(ofSelf)
-	p.workers.New = func() any {
-		w := &worker{}
-		w.evaluator = evaluator{thread: newThread(m.ctx, c.MaxSteps), args: starlark.Tuple{starlark.None, &w.names}}
-		return w
-	}
-	if p.function, err = e.compile(globals); err != nil {
-		return nil, err
-	}
-	if e.calls(m.graphFunctions()) { // built now, since its work is parallel too
-		_, err = m.graph()
-	}
-	return p, err
-}
-
-// fieldNames returns the fields that some of the classes have.
-func (c *Compiler) fieldNames() (names []string) {
-	seen := map[string]bool{}
-	for class := range c.classes.IDs() {
-		for _, name := range fieldNames(c.model.jdk.Catalog, class) {
-			if !seen[name] {
-				seen[name], names = true, append(names, name)
-			}
-		}
-	}
-	return names
-}
-
-// plainSelf is the attribute of [objectNames] that reads self as a field would be read.
-const plainSelf = "_plain_" + selfName
-
-// bindSelf passes self to a function of an object that has no argument. Elsewhere,
-// unless a field of it is read, a self that is a string, a box or an enum is its value.
-func (p *program) bindSelf(ofSelf map[string]builtin) {
-	asObject := map[syntax.Node]bool{}
-	syntax.Walk(p.tree, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.DotExpr:
-			asObject[node.X] = true
-		case *syntax.IndexExpr:
-			asObject[node.X] = true
-		case *syntax.CallExpr:
-			if id, ok := freeName(node.Fn); !ok || ofSelf[id.Name] == nil {
-				break
-			}
-			if p.usesSelf = true; len(node.Args) == 0 {
-				p.insert(node.Rparen, selfName)
-			} else {
-				asObject[node.Args[0]] = true
-			}
-		case *syntax.Ident:
-			if _, free := freeName(node); free && node.Name == selfName {
-				if p.usesSelf = true; !asObject[node] {
-					p.insert(node.NamePos, namesName+"."+strings.TrimSuffix(plainSelf, selfName))
-				}
-			}
-		}
-		return true
-	})
-}
-
-func (p *program) eval(n heap.Node, o heap.Object) (starlark.Value, error) {
-	w := p.workers.Get().(*worker)
-	if w.names.object = (object{p.model, n, o}); p.usesSelf {
-		w.args[0] = p.model.wrap(n, o)
-	}
-	value, err := w.call(p.function)
-	switch {
-	case errors.Is(err, errNull):
-		err = analysis.ErrSkip
-	case err != nil: // the worker is dropped, since its thread may be cancelled
-		return nil, cmp.Or(p.model.ctx.Err(), p.wrap(fmt.Errorf("%w (at %v)", err, o.Addr)))
-	}
-	p.workers.Put(w)
-	return value, err
-}
-
-// objectNames is an object in which a field that only other classes have is null.
-type objectNames struct{ object }
-
-func (o *objectNames) Attr(name string) (starlark.Value, error) {
-	if value, ok := o.field(name); ok {
-		return o.model.read(value), nil
-	}
-	if name != plainSelf {
-		return nil, errNull
-	}
-	if plain, ok := o.model.plain(o.Object); ok {
-		return plain, nil
-	}
-	return o.model.wrap(o.node, o.Object), nil
 }

@@ -77,9 +77,9 @@ var (
 	_ starlark.IterableMapping = record{}
 )
 
-// keyName undoes the spelling of "class" that Starlark needs.
+// keyName undoes the spellings that the compiler gives a name.
 func keyName(name string) string {
-	if name == className {
+	if name = strings.TrimPrefix(name, wholePrefix); name == className {
 		return "class"
 	}
 	return name
@@ -108,7 +108,7 @@ func (r record) Attr(name string) (starlark.Value, error) {
 	if value, found := r.member(keyName(name)); found {
 		return value, nil
 	}
-	return nil, fmt.Errorf("the row has no key %s; it has %s", name, strings.Join(r.AttrNames(), ", "))
+	return nil, fmt.Errorf("the row has no key %s; it has %s", keyName(name), strings.Join(r.AttrNames(), ", "))
 }
 
 func (r record) AttrNames() (names []string) {

@@ -155,10 +155,8 @@ func (e *expression) bindNames(globals starlark.StringDict, known func(string) b
 // calls reports whether the expression calls one of the functions.
 func (e *expression) calls(functions map[string]builtin) (found bool) {
 	syntax.Walk(e.tree, func(node syntax.Node) bool {
-		if call, ok := node.(*syntax.CallExpr); ok {
-			id, free := freeName(call.Fn)
-			found = found || free && functions[id.Name] != nil
-		}
+		_, is := callOf(node, functions)
+		found = found || is
 		return true
 	})
 	return found
@@ -168,9 +166,9 @@ var javaWords = map[string]string{"null": "None", "true": "True", "false": "Fals
 
 // compile returns the function of self and [namesName], with the edits made.
 func (e *expression) compile(globals starlark.StringDict) (starlark.Value, error) {
-	slices.SortStableFunc(e.edits, func(a, b edit) int { return int(b.at.Col - a.at.Col) })
+	slices.SortStableFunc(e.edits, func(a, b edit) int { return int(a.at.Col - b.at.Col) })
 	lines := slices.Clone(e.lines)
-	for _, edit := range e.edits {
+	for _, edit := range slices.Backward(e.edits) {
 		line := &lines[edit.at.Line-1]
 		*line = slices.Insert(slices.Clone(*line), int(edit.at.Col-1), []rune(edit.text)...)
 	}

@@ -3,15 +3,16 @@ package script
 import (
 	"errors"
 	"fmt"
+	"maps"
 
 	"go.starlark.net/starlark"
+	"go.starlark.net/syntax"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/jdk"
 )
 
-// objectFunctions returns the functions whose first argument is an object, and
-// which need no graph. In an expression that argument may be left out, for self.
+// objectFunctions returns the functions of an object that need no graph.
 func (m *model) objectFunctions() map[string]builtin {
 	return map[string]builtin{
 		"address":    ofObject(func(o *object) starlark.Value { return starlark.String(o.Addr.String()) }),
@@ -21,9 +22,26 @@ func (m *model) objectFunctions() map[string]builtin {
 		"size":       m.size,
 		"value":      m.value,
 		"fields":     m.fields,
-		"ref":        m.ref,
 		"is_a":       m.isA,
 	}
+}
+
+// functionsOfObjects returns all the functions whose first argument is an
+// object. In an expression that argument may be left out, for self.
+func (m *model) functionsOfObjects() map[string]builtin {
+	all := m.objectFunctions()
+	maps.Copy(all, m.graphFunctions())
+	return all
+}
+
+// callOf returns node if it is a call of one of the functions.
+func callOf(node syntax.Node, functions map[string]builtin) (*syntax.CallExpr, bool) {
+	call, ok := node.(*syntax.CallExpr)
+	if !ok {
+		return nil, false
+	}
+	id, free := freeName(call.Fn)
+	return call, free && functions[id.Name] != nil
 }
 
 // heapFunctions returns the functions that find their own way into the heap.
@@ -40,7 +58,7 @@ func (a *objectArg) Unpack(v starlark.Value) error {
 		a.object = v.base()
 		return nil
 	case starlark.String, starlark.Int, starlark.Float, starlark.Bool:
-		return fmt.Errorf(`got %s, want an object; ref(x, "field") gives a string, a box or an enum as one, and object("0x...") an address`, v.Type())
+		return fmt.Errorf(`got %s, want an object; pass a field itself, as in size(x.name), or use objects(list) or object("0x...")`, v.Type())
 	default:
 		return fmt.Errorf("got %s, want an object", v.Type())
 	}
@@ -122,22 +140,6 @@ func (m *model) fields(call arguments) (starlark.Value, error) {
 		_ = dict.SetKey(starlark.String(name), m.read(value)) // a string is hashable
 	}
 	return dict, nil
-}
-
-func (m *model) ref(call arguments) (starlark.Value, error) {
-	var holder hasFields
-	var name string
-	if err := call.unpack("object", &holder, "field", &name); err != nil {
-		return nil, err
-	}
-	switch value, ok := holder.field(name); {
-	case !ok:
-		return nil, holder.noField(name)
-	case value.Type > heap.Ref:
-		return nil, call.errorf("%s is a primitive %v", name, value.Type)
-	default:
-		return m.at(value.Addr()), nil
-	}
 }
 
 // isA is instanceof, so it is false for null.

@@ -25,6 +25,7 @@ type model struct {
 	describe *analysis.Describer
 
 	selected memo[[]heap.ClassID]
+	anyField memo[bool]
 	derived  memo[heap.ClassSet]
 	lastMap  atomic.Pointer[keyIndex]
 }

@@ -55,8 +55,8 @@ const lengthField = "length"
 
 // Attr also lends a string object the methods of its text.
 func (o *object) Attr(name string) (starlark.Value, error) {
-	if value, ok := o.field(name); ok {
-		return o.model.read(value), nil
+	if value, ok := o.model.attribute(o, name); ok {
+		return value, nil
 	}
 	if plain, ok := o.model.plain(o.Object); ok {
 		if text, ok := plain.(starlark.String); ok && slices.Contains(text.AttrNames(), name) {
@@ -98,6 +98,7 @@ func fieldNames(catalog *heap.Catalog, class heap.ClassID) (names []string) {
 
 func noField(class, name string, names []string) error {
 	const listed = 60
+	name = strings.TrimPrefix(name, wholePrefix)
 	switch {
 	case len(names) == 0:
 		return fmt.Errorf("%s has no field %s, nor any other", class, name)
@@ -133,13 +134,11 @@ func (s statics) field(name string) (heap.Value, bool) {
 	return heap.Value{}, false
 }
 
-func (s statics) noField(name string) error { return noField(s.String(), name, s.AttrNames()) }
-
 func (s statics) Attr(name string) (starlark.Value, error) {
-	if value, ok := s.field(name); ok {
-		return s.model.read(value), nil
+	if value, ok := s.model.attribute(s, name); ok {
+		return value, nil
 	}
-	return nil, s.noField(name)
+	return nil, noField(s.String(), name, s.AttrNames())
 }
 
 func (s statics) AttrNames() (names []string) {
@@ -157,9 +156,26 @@ func (s statics) Get(key starlark.Value) (starlark.Value, bool, error) {
 	return value, err == nil, err
 }
 
+// wholePrefix before the name of a field reads a string, a box or an enum
+// constant as an object. The compiler puts it where a field is passed to a
+// function of objects, so that size(x.name) means what it says.
+const wholePrefix = "_whole_"
+
+// attribute reads the field that a dot names.
+func (m *model) attribute(holder hasFields, name string) (starlark.Value, bool) {
+	name, whole := strings.CutPrefix(name, wholePrefix)
+	switch value, ok := holder.field(name); {
+	case !ok:
+		return nil, false
+	case whole && value.Type == heap.Ref:
+		return m.at(value.Addr()), true
+	default:
+		return m.read(value), true
+	}
+}
+
 // hasFields is an object or the statics of a class.
 type hasFields interface {
 	starlark.HasAttrs
 	field(name string) (heap.Value, bool)
-	noField(name string) error
 }

@@ -32,8 +32,7 @@ func Compile(name string, source []byte) (*Script, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	globals := (&runner{}).globals(nil)
-	_, program, err := starlark.SourceProgramOptions(dialect, name, source, globals.Has)
+	program, err := compileFile(name, source)
 	if syntaxErr, ok := errors.AsType[syntax.Error](err); ok && strings.Contains(syntaxErr.Msg, "class") {
 		err = fmt.Errorf(`%w; class is a reserved word, so write row["class"] or class_name(x)`, err)
 	}
@@ -45,6 +44,37 @@ func Compile(name string, source []byte) (*Script, error) {
 		return nil, fmt.Errorf("%v: a script cannot load other files", position)
 	}
 	return &Script{program}, nil
+}
+
+// compileFile marks with [wholePrefix] the fields that are passed to functions of objects.
+func compileFile(name string, source []byte) (*starlark.Program, error) {
+	unbound := &runner{}
+	isGlobal, ofObjects := unbound.globals(nil).Has, unbound.functionsOfObjects()
+	// Only a resolved file tells a built-in from a script's own function, and none can be resolved twice.
+	resolved, _, err := starlark.SourceProgramOptions(dialect, name, source, isGlobal)
+	if err != nil {
+		return nil, err
+	}
+	whole := map[[2]int32]bool{}
+	syntax.Walk(resolved, func(node syntax.Node) bool {
+		if call, ok := callOf(node, ofObjects); ok && len(call.Args) > 0 {
+			if dot, ok := call.Args[0].(*syntax.DotExpr); ok {
+				whole[[2]int32{dot.Dot.Line, dot.Dot.Col}] = true
+			}
+		}
+		return true
+	})
+	file, err := dialect.Parse(name, source, 0)
+	if err != nil {
+		return nil, err
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if dot, ok := node.(*syntax.DotExpr); ok && whole[[2]int32{dot.Dot.Line, dot.Dot.Col}] {
+			dot.Name.Name = wholePrefix + dot.Name.Name
+		}
+		return true
+	})
+	return starlark.FileProgram(file, isGlobal)
 }
 
 // Options connects a script to its caller.
@@ -86,7 +116,7 @@ func (s *Script) Run(ctx context.Context, snap *snapshot.Snapshot, options Optio
 }
 
 func (r *runner) globals(args []string) starlark.StringDict {
-	globals := functions(helpers(), r.objectFunctions(), r.graphFunctions(), r.heapFunctions(), r.setFunctions(), r.analyses(),
+	globals := functions(helpers(), r.functionsOfObjects(), r.heapFunctions(), r.setFunctions(), r.analyses(),
 		map[string]builtin{"emit": r.emitRow, "properties": r.properties})
 	globals[argsName] = fromData(reflect.ValueOf(args))
 	return globals

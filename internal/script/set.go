@@ -32,7 +32,7 @@ var (
 )
 
 func (m *model) newSet(members *roaring.Bitmap) *objectSet {
-	return &objectSet{model: m, members: members, subject: "the heap"}
+	return &objectSet{model: m, members: members}
 }
 
 // subset returns a set of some of the members.

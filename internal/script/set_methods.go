@@ -30,11 +30,7 @@ func (s *objectSet) Attr(name string) (starlark.Value, error) {
 }
 
 func (s *objectSet) compiler() *Compiler {
-	c := &Compiler{model: s.model, subject: s.subject, classes: s.classes}
-	if c.classes == nil {
-		c.classes = s.model.jdk.All()
-	}
-	return c
+	return &Compiler{model: s.model, subject: s.subject, classes: s.classes}
 }
 
 // evaluate computes an expression for each member in parallel, and passes on

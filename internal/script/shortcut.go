@@ -108,7 +108,7 @@ func exactFloat(v heap.Value) float64 {
 
 func compileOperand(x syntax.Expr, h *heap.Heap, classes heap.ClassSet) operand {
 	id, isName := freeName(x)
-	if !isName || id.Name == selfName {
+	if !isName || id.Name == selfName || classes == nil {
 		value := number(x)
 		return func(heap.ClassID, []byte) heap.Value { return value }
 	}
