@@ -16,18 +16,22 @@ type Memory uint8
 const (
 	Allocated Memory = iota // its own, from allocateDirect; it counts against MaxDirectMemorySize
 	Mapped                  // a file
-	View                    // another buffer's or a memory segment's: a slice or a duplicate
 	Native                  // native code's, wrapped through JNI
-	Freed                   // none any more: its cleaner has run
+	View                    // another buffer's or a memory segment's: a slice or a duplicate
 )
 
+// String returns "allocated", "mapped", "native" or "view".
+func (m Memory) String() string { return [...]string{"allocated", "mapped", "native", "view"}[m] }
+
 // Buffer returns the origin and capacity of an instance of [DirectBuffer].
+// The capacity is zero once its cleaner has freed the memory.
 func (r *Reader) Buffer(o heap.Object) (Memory, heap.Bytes) {
 	capacity := heap.Bytes(max(0, r.Get(o, "capacity").Int()))
 	cleaner, owns := r.Follow(o, "cleaner")
+	if owns && r.Get(cleaner, "next").Addr() == cleaner.Addr {
+		capacity = 0
+	}
 	switch {
-	case owns && r.Get(cleaner, "next").Addr() == cleaner.Addr:
-		return Freed, capacity
 	case owns && r.isDeallocator(cleaner):
 		return Allocated, capacity
 	case owns:

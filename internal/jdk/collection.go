@@ -2,6 +2,7 @@ package jdk
 
 import (
 	"iter"
+	"math/bits"
 
 	"github.com/heapscan/heapscan/heap"
 )
@@ -68,6 +69,23 @@ func (r *Reader) CollectionAt(addr heap.Addr) (Collection, bool) {
 // another collection, as a HashSet does in a HashMap.
 func (r *Reader) IsWrapper(id heap.ClassID) bool { return r.shape(id).wraps() }
 
+// Wrapped returns the collection in which o keeps its contents, or zero if it is no wrapper.
+func (r *Reader) Wrapped(o heap.Object) heap.Addr {
+	if v := r.view(o); v.wraps() {
+		return r.ref(v, store)
+	}
+	return 0
+}
+
+// IsGrowable reports whether a class is a collection with a table or nodes of its own.
+func (r *Reader) IsGrowable(id heap.ClassID) bool {
+	s := r.shape(id)
+	return s.kind == KindCollection && !s.wraps() && s.form != inline && s.form != byOrdinal
+}
+
+// NodeKey returns the key in a map's node, or zero.
+func (r *Reader) NodeKey(node heap.Object) heap.Addr { return r.ref(r.view(node), key) }
+
 func (s *shape) wraps() bool { return s.form == wrapper || s.form == keySet }
 
 // Size returns the number of entries, stale ones included. It takes constant
@@ -120,6 +138,19 @@ func (c *Collection) Capacity() int {
 		return 0
 	}
 	return int(table.Length) / c.stride()
+}
+
+// TableLengthFor returns the shortest [Collection.Table] that holds n entries at the default load.
+func (c *Collection) TableLengthFor(n int) int {
+	powerOfTwo := func(atLeast int) int { return 1 << bits.Len(uint(max(atLeast, 1)-1)) }
+	switch c.form {
+	case hashed, ordered:
+		return powerOfTwo((4*n + 2) / 3)
+	case probed:
+		return powerOfTwo((3*n+1)/2) * c.stride()
+	default:
+		return n
+	}
 }
 
 // stride returns how many elements of the table make a slot.

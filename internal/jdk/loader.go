@@ -27,7 +27,7 @@ func (r *Reader) Loader(o heap.Object) (Loader, bool) {
 	const classLoader = "java.lang.ClassLoader"
 	l := Loader{Parent: r.inherited(o, classLoader, "parent").Addr()}
 	l.Label, l.State = r.webApplication(o)
-	l.Label = cmp.Or(l.Label, r.TextAt(r.inherited(o, classLoader, "name").Addr(), nameLimit), r.firstURL(o))
+	l.Label = cmp.Or(l.Label, r.TextAt(r.inherited(o, classLoader, "name").Addr(), nameLimit), r.firstURL(o, "ucp", "path"))
 	l.Stopped = l.State == "STOPPED" || l.State == "DESTROYED" || l.State == "FAILED"
 	if !l.Stopped && r.at(o, "ucp", "closed").Bool() {
 		l.State, l.Stopped = "CLOSED", true
@@ -40,8 +40,10 @@ func (r *Reader) webApplication(o heap.Object) (label, state string) {
 	for id := range r.Ancestry(o.Class) {
 		switch name := r.Class(id).Name; {
 		case strings.HasPrefix(name, "org.apache.catalina.loader.WebappClassLoader"):
-			// Up to Tomcat 7 there is a flag. A loader drops its context when it stops.
-			return cmp.Or(text("resources", "context", "name"), text("contextName")),
+			// A loader drops its context when it stops, which leaves the folder of its
+			// classes to name it. Up to Tomcat 7 the state is a flag.
+			folder, _, _ := strings.Cut(r.firstURL(o, "localRepositories"), "/WEB-INF/")
+			return cmp.Or(text("resources", "context", "name"), text("contextName"), folder[max(0, strings.LastIndexByte(folder, '/')):]),
 				cmp.Or(text("state", "name"), stateName(r.Get(o, "started"), "STOPPED", "STARTED"))
 		case strings.HasPrefix(name, "org.eclipse.jetty.") && strings.HasSuffix(name, ".WebAppClassLoader"):
 			// Up to Jetty 9 the state is a number.
@@ -60,8 +62,9 @@ func stateName(state heap.Value, names ...string) string {
 	return names[state.Bits]
 }
 
-func (r *Reader) firstURL(o heap.Object) string {
-	if urls, ok := r.CollectionAt(r.at(o, "ucp", "path").Addr()); ok {
+// firstURL returns the path of the first URL in the list that a chain of fields leads to.
+func (r *Reader) firstURL(o heap.Object, names ...string) string {
+	if urls, ok := r.CollectionAt(r.at(o, names...).Addr()); ok {
 		entry, _ := urls.At(0)
 		if url, ok := r.Find(entry.Value); ok {
 			return r.TextAt(r.Get(url, "path").Addr(), nameLimit)

@@ -97,7 +97,7 @@ func ask(r *jdk.Reader, method string, o heap.Object) string {
 		return fmt.Sprintf("%s %s %t", l.Label, l.State, l.Stopped)
 	case "buffer":
 		memory, capacity := r.Buffer(o)
-		return fmt.Sprintf("%s %d", []string{"allocated", "mapped", "view", "native", "freed"}[memory], capacity)
+		return fmt.Sprint(memory, " ", capacity)
 	}
 	c, ok := r.Collection(o)
 	if !ok {

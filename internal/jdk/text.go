@@ -85,6 +85,9 @@ func (c Chars) slice(from, n int) Chars {
 	return c
 }
 
+// From returns the text without its first n code units.
+func (c Chars) From(n int) Chars { return c.slice(n, c.Len()) }
+
 // Prefix returns the first n code units, or one fewer so as not to split a surrogate pair.
 func (c Chars) Prefix(n int) Chars {
 	if c.Wide && 0 < n && n < c.Len() && utf16.DecodeRune(c.unit(n-1), c.unit(n)) != utf8.RuneError {

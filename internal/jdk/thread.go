@@ -4,6 +4,9 @@ import (
 	"github.com/heapscan/heapscan/heap"
 )
 
+// VirtualThread names the superclass of all virtual threads.
+const VirtualThread = "java.lang.BaseVirtualThread"
+
 // nameLimit bounds the names of threads and class loaders, in characters.
 const nameLimit = 500
 
@@ -16,7 +19,6 @@ type Thread struct {
 
 	ContextLoader heap.Addr
 	Blocker       heap.Addr    // what it is parked on
-	Carrier       heap.Addr    // the platform thread that a virtual one is mounted on
 	Locals        [2]heap.Addr // its maps of thread locals: plain and inheritable
 }
 
@@ -29,7 +31,7 @@ func (r *Reader) Thread(o heap.Object) (Thread, bool) {
 	t := Thread{
 		Name:          r.TextAt(own("name").Addr(), nameLimit),
 		ID:            own("tid").Int(),
-		Virtual:       r.Extends(o.Class, "java.lang.BaseVirtualThread"),
+		Virtual:       r.Extends(o.Class, VirtualThread),
 		ContextLoader: own("contextClassLoader").Addr(),
 		Blocker:       own("parkBlocker").Addr(),
 		Locals:        [2]heap.Addr{own("threadLocals").Addr(), own("inheritableThreadLocals").Addr()},
@@ -43,7 +45,7 @@ func (r *Reader) Thread(o heap.Object) (Thread, bool) {
 	case status.Type != 0:
 		t.State = platformState(status.Int())
 	case t.Virtual:
-		t.State, t.Carrier = r.virtualState(o), r.Get(o, "carrierThread").Addr()
+		t.State = r.virtualState(o)
 	}
 	return t, true
 }

@@ -1,6 +1,7 @@
 package jdk
 
 import (
+	"math"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,11 @@ func (r *Reader) Box(o heap.Object) (heap.Value, bool) {
 	}
 	boxed := r.read(v, value)
 	return boxed, boxed.Type > heap.Ref
+}
+
+// IsCached reports whether boxing a value always gives a shared box.
+func IsCached(v heap.Value) bool {
+	return v.Type != heap.Float && v.Type != heap.Double && math.MinInt8 <= v.Int() && v.Int() <= math.MaxInt8
 }
 
 // Enum returns the name of an enum constant.

@@ -1,0 +1,156 @@
+package analysis
+
+import (
+	"context"
+	"hash/maphash"
+	"math/bits"
+
+	"github.com/RoaringBitmap/roaring/v2"
+
+	"github.com/heapscan/heapscan/heap"
+	"github.com/heapscan/heapscan/index"
+	"github.com/heapscan/heapscan/internal/jdk"
+	"github.com/heapscan/heapscan/internal/mapped"
+)
+
+// contents gives the bytes of an object, and a tag that tells equal bytes of different meaning apart.
+type contents func(heap.Node) (data []byte, tag uint64, ok bool)
+
+func (w *wasteSearch) allStrings() *roaring.Bitmap {
+	return w.instances(func(id heap.ClassID) bool { return w.jdk.Kind(id) == jdk.KindString })
+}
+
+func (w *wasteSearch) findStrings(ctx context.Context) error {
+	kind, ok := w.wanted(DuplicateStrings)
+	if !ok {
+		return nil
+	}
+	return w.findDuplicates(ctx, "comparing strings", kind, w.allStrings(), func(n heap.Node) ([]byte, uint64, bool) {
+		chars, ok := w.jdk.Chars(w.objects.Object(n))
+		return chars.Data, uint64(chars.Len()), ok
+	})
+}
+
+// findArrays leaves out the arrays of strings, which count with those.
+func (w *wasteSearch) findArrays(ctx context.Context) error {
+	kind, ok := w.wanted(DuplicateArrays)
+	if !ok {
+		return nil
+	}
+	isString := w.allStrings().ToBitSet()
+	arrays := w.instances(func(id heap.ClassID) bool { return w.jdk.Class(id).Elem > heap.Ref })
+	return w.findDuplicates(ctx, "comparing arrays", kind, arrays, func(n heap.Node) ([]byte, uint64, bool) {
+		if isString.Test(uint(w.graph.Parent(n))) {
+			return nil, 0, false
+		}
+		o := w.objects.Object(n)
+		data, keepers := w.jdk.Elements(o), w.keepers
+		// Each class has an empty array as its lock, which must stay distinct.
+		return data, uint64(o.Class), len(data) > 0 || o.Length == 0 && keepers.find(n, o.Addr).kind != keptByVM
+	})
+}
+
+// hashed is an object with the hash of its contents.
+type hashed struct {
+	hash     uint64
+	retained heap.Bytes
+	node     heap.Node
+}
+
+// findDuplicates counts every copy of a value but the first in snapshot order.
+// A copy saves what it retains, so an array that strings share counts for none of them.
+//
+// Contents are equal if their 64-bit hashes are. Among 16 million different
+// values, one pair is mistaken for a duplicate in one run of 140,000.
+func (w *wasteSearch) findDuplicates(ctx context.Context, task string, kind int32, set *roaring.Bitmap, read contents) error {
+	seed, seen, copies := maphash.MakeSeed(), hashSet{scratch: w.scratch}, roaring.New()
+	defer seen.free()
+	var repeated []uint32
+	err := index.Each(ctx, task, set,
+		func(batch *[]hashed, nodes []heap.Node) error {
+			*batch = (*batch)[:0]
+			for _, n := range nodes {
+				if w.graph.Strength(n) == heap.Unreachable {
+					continue
+				}
+				if data, tag, ok := read(n); ok {
+					*batch = append(*batch, hashed{maphash.Bytes(seed, data) + tag, w.graph.Retained(n), n})
+				}
+			}
+			return nil
+		},
+		func(batch *[]hashed) error {
+			seen.reserve(len(*batch))
+			repeated = repeated[:0]
+			for _, item := range *batch {
+				slot, known := seen.add(item.hash)
+				if !known {
+					continue
+				}
+				if slot.row == 0 {
+					w.byValue = append(w.byValue, wasteSum{wasteKey: wasteKey{kind: kind}, example: item.node})
+					slot.row = uint32(len(w.byValue))
+				}
+				w.byValue[slot.row-1].count++
+				w.byValue[slot.row-1].size += item.retained
+				repeated = append(repeated, uint32(item.node))
+			}
+			copies.AddMany(repeated)
+			return nil
+		})
+	if err != nil {
+		return err
+	}
+	return w.tally(ctx, "finding their holders", copies, &w.byField, func(n heap.Node) finding {
+		return finding{kind, n, w.objects.Object(n).Header, w.graph.Retained(n)}
+	})
+}
+
+// hashSet is a set of hashes with linear probing. It takes 17 to 34 bytes for each.
+type hashSet struct {
+	scratch *mapped.Scratch
+	slots   []hashSlot // a power of two, or none
+	used    int
+}
+
+// hashSlot has its hash in halves, so that it needs no padding. It is free if both are zero.
+type hashSlot struct {
+	high, low uint32
+	row       uint32 // one more than the value's position in [wasteSearch.byValue], if it repeats
+}
+
+// reserve makes room for n more hashes.
+func (s *hashSet) reserve(n int) {
+	const fullTenths = 7
+	if 10*(s.used+n) <= fullTenths*len(s.slots) {
+		return
+	}
+	old := s.slots
+	s.slots, s.used = mapped.Make[hashSlot](s.scratch, 1<<bits.Len(uint(10*(s.used+n)/fullTenths))), 0
+	for _, slot := range old {
+		if slot.high|slot.low != 0 {
+			moved, _ := s.add(uint64(slot.high)<<32 | uint64(slot.low))
+			moved.row = slot.row
+		}
+	}
+	mapped.Free(s.scratch, old)
+}
+
+// add returns the slot of a hash, and whether the hash was there before. The
+// high bits choose the slot, so that growing reads and writes in order.
+func (s *hashSet) add(hash uint64) (*hashSlot, bool) {
+	hash = max(hash, 1)
+	high, low := uint32(hash>>32), uint32(hash)
+	for i, _ := bits.Mul64(hash, uint64(len(s.slots))); ; i = (i + 1) & uint64(len(s.slots)-1) {
+		switch slot := &s.slots[i]; {
+		case slot.high == high && slot.low == low:
+			return slot, true
+		case slot.high|slot.low == 0:
+			slot.high, slot.low = high, low
+			s.used++
+			return slot, false
+		}
+	}
+}
+
+func (s *hashSet) free() { mapped.Free(s.scratch, s.slots) }
