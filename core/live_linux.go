@@ -18,7 +18,7 @@ import (
 // process may not read that one, the error says which permission it lacks.
 func OpenLive(pid int) (*Live, error) {
 	if runtime.GOARCH != "amd64" {
-		return nil, fmt.Errorf("running processes can be read only on %s, not on %s", AMD64.Name, runtime.GOARCH)
+		return nil, fmt.Errorf("%w: running processes can be read only on %s, not on %s", errors.ErrUnsupported, AMD64.Name, runtime.GOARCH)
 	}
 	status, err := readStatus(procPath(pid, "status"))
 	switch owner := status["Tgid"]; {
@@ -99,20 +99,20 @@ func (l *Live) Written(ranges []Range) ([]Range, error) {
 	var written []Range
 	buffer := make([]uint64, maxWindow/WordSize)
 	for _, r := range ranges {
-		for at := r.Start; r.End-at >= pageSize; {
-			entries := buffer[:min(Addr(len(buffer)), (r.End-at)/pageSize)]
-			if _, err := pagemap.ReadAt(mapped.Bytes(entries), int64(at/pageSize*WordSize)); err != nil {
+		for at := r.Start; r.End-at >= PageSize; {
+			entries := buffer[:min(Addr(len(buffer)), (r.End-at)/PageSize)]
+			if _, err := pagemap.ReadAt(mapped.Bytes(entries), int64(at/PageSize*WordSize)); err != nil {
 				return nil, fmt.Errorf("list the pages of process %d: %w", l.process.PID, err)
 			}
 			for _, entry := range entries {
 				switch last := len(written) - 1; {
 				case entry&(present|swapped) == 0 || entry&fileOrShared != 0:
 				case last >= 0 && written[last].End == at:
-					written[last].End += pageSize
+					written[last].End += PageSize
 				default:
-					written = append(written, Range{at, at + pageSize})
+					written = append(written, Range{at, at + PageSize})
 				}
-				at += pageSize
+				at += PageSize
 			}
 		}
 	}

@@ -5,12 +5,11 @@ package core
 import (
 	"context"
 	"errors"
-	"runtime"
+	"fmt"
 	"time"
 )
 
-var errNotLinux = errors.New("running processes can be read only on Linux; on " + runtime.GOOS +
-	", write a dump with `jcmd PID GC.heap_dump FILE` and open that")
+var errNotLinux = fmt.Errorf("%w: running processes can be read only on Linux; write a dump of it and open that", errors.ErrUnsupported)
 
 // OpenLive fails: only Linux processes can be read.
 func OpenLive(int) (*Live, error) { return nil, errNotLinux }

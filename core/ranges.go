@@ -28,5 +28,5 @@ func (r Range) Without(hole Range) []Range {
 
 // Pages returns r widened to whole pages.
 func (r Range) Pages() Range {
-	return Range{r.Start &^ (pageSize - 1), (r.End + pageSize - 1) &^ (pageSize - 1)}
+	return Range{r.Start &^ (PageSize - 1), (r.End + PageSize - 1) &^ (PageSize - 1)}
 }

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	pageSize          = 4096
 	sectionHeaderSize = 64
 
 	// copyBytes is how much is copied at a time. It fits the second-level cache.
@@ -52,7 +51,7 @@ func (d Dump) Header() []byte {
 		sections = []elf.Section64{{Size: 1, Info: uint32(count)}}
 		notesAt += sectionHeaderSize
 	}
-	size := (notesAt + uint64(len(notes)) + pageSize - 1) &^ (pageSize - 1)
+	size := (notesAt + uint64(len(notes)) + PageSize - 1) &^ (PageSize - 1)
 
 	programs := make([]elf.Prog64, 1, count)
 	programs[0] = elf.Prog64{Type: uint32(elf.PT_NOTE), Off: notesAt, Filesz: uint64(len(notes)), Align: 4}
