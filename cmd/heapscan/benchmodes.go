@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/heapscan/heapscan/internal/modes"
 	"github.com/heapscan/heapscan/internal/progress"
 	"github.com/heapscan/heapscan/internal/render"
+	"github.com/heapscan/heapscan/snapshot"
 )
 
 func init() { register(benchModesCommand) }
@@ -37,7 +39,8 @@ func benchModesCommand() *command {
 		name: "bench-modes", group: groupOther, args: "[SNAPSHOT]", takes: formats,
 		summary: "time the remote, scan and index modes side by side",
 		about: `Finds the instances of one class in three ways, and fails unless they agree.
-Remote makes a system call for each word, as a debugger does; on a file that is pread.
+Remote makes a system call for each word, as a debugger does; on a file that is pread,
+and with --pid it is PTRACE_PEEKDATA, in the stop in which the other modes' capture is made.
 Scan decodes mapped memory. Index reads a bitmap, which is built anew and not kept.
 Without a snapshot it measures a generated one.`,
 		examples: []string{"bench-modes", "bench-modes --class java.util.HashMap app.hprof", "bench-modes --sweep"},
@@ -59,13 +62,39 @@ func (b *bench) run(c *call) error {
 	case b.sweep:
 		return b.runSweep(c)
 	}
-	return withSubject(c, func(subject *modes.Subject) error {
+	compare := func(subject *modes.Subject) error {
 		comparison, err := subject.Compare(c.ctx, b.Options)
 		if err != nil {
 			return err
 		}
 		return show(c, comparison, layOutComparison)
-	})
+	}
+	if !c.isLive() {
+		return withSubject(c, compare)
+	}
+	if limit := cmp.Or(c.jvm.MaxPause, snapshot.DefaultMaxPause); cmp.Or(b.Budget, modes.DefaultBudget) >= limit {
+		return usagef("the JVM is stopped for the whole --budget, so that must be less than --max-pause (%v)", limit)
+	}
+	c.jvm.Remote = true
+	snap, err := c.openLive(b.measureRemote)
+	if err != nil {
+		return err
+	}
+	return modes.With(c.ctx, snap.Source(), c.options.IndexDir, compare)
+}
+
+// measureRemote times the remote mode on a JVM that is stopped.
+func (b *bench) measureRemote(ctx context.Context, snap *snapshot.Snapshot) (err error) {
+	if b.Class == "" {
+		if b.Class, err = modes.TypicalClass(ctx, snap.Source()); err != nil {
+			return err
+		}
+	}
+	classes, err := snap.Catalog().SelectSet(b.Class, false)
+	if err == nil {
+		b.Remote, err = modes.MeasureRemote(ctx, snap.Source(), classes, cmp.Or(b.Budget, modes.DefaultBudget))
+	}
+	return err
 }
 
 func (b *bench) runSweep(c *call) error {

@@ -2,13 +2,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/heapscan/heapscan/analysis"
+	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/render"
+	"github.com/heapscan/heapscan/snapshot"
 )
 
 func init() { register(histogramCommand) }
@@ -34,17 +37,17 @@ A row's retained size is what its objects keep alive, each byte counted once.`,
 			modeFlag(&options.Mode),
 		},
 		run: func(c *call) error {
-			snap, err := c.snapshot()
-			if err != nil {
-				return err
-			}
 			options.Page = c.page()
-			result, err := analysis.Histogram(c.ctx, snap, options)
+			var catalog *heap.Catalog
+			result, err := ask(c, options.OnePass(), options.Mode, func(ctx context.Context, snap *snapshot.Snapshot) (analysis.HistogramResult, error) {
+				catalog = snap.Catalog()
+				return analysis.Histogram(ctx, snap, options)
+			})
 			if err != nil {
 				return err
 			}
 			return show(c, result, func(p *render.Page, result analysis.HistogramResult) {
-				histogramText(p, result, options.By, func(class string) bool { return len(snap.Catalog().Named(class)) > 1 })
+				histogramText(p, result, options.By, func(class string) bool { return len(catalog.Named(class)) > 1 })
 			})
 		},
 	}

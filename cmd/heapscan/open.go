@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -13,6 +14,7 @@ import (
 // opener is the part of a call that opens snapshots.
 type opener struct {
 	options snapshot.Options
+	jvm     snapshot.JVM
 	opened  []*snapshot.Snapshot
 }
 
@@ -22,6 +24,9 @@ func (c *call) snapshotFlags() (flags []cli.Flag) {
 			Name: "like-mat", Destination: &c.options.LikeMAT,
 			Usage: "count soft and weak references as strong, as Eclipse MAT does",
 		})
+	}
+	if strings.Contains(c.command.args, snapshotArg) {
+		flags = append(flags, jvmFlags(&c.jvm, "read the running JVM with this `PID`, in place of SNAPSHOT")...)
 	}
 	if c.command.has(opens) {
 		flags = append(flags,
@@ -37,10 +42,24 @@ func (c *call) snapshotFlags() (flags []cli.Flag) {
 }
 
 // replacedArg names the argument for which a flag stands in, if any.
-func (c *call) replacedArg() string { return "" }
+func (c *call) replacedArg() string {
+	if c.isLive() {
+		return snapshotArg
+	}
+	return ""
+}
 
-// snapshot opens the argument SNAPSHOT. It is closed when the command ends.
-func (c *call) snapshot() (*snapshot.Snapshot, error) { return c.open(c.arg(snapshotArg)) }
+// snapshot opens the argument SNAPSHOT, or a capture of the JVM that stands in for it.
+// It is closed when the command ends.
+func (c *call) snapshot() (*snapshot.Snapshot, error) {
+	if c.isLive() {
+		return c.openLive(nil)
+	}
+	if c.parsed.IsSet("max-pause") {
+		return nil, usagef("--max-pause goes with --pid")
+	}
+	return c.open(c.arg(snapshotArg))
+}
 
 // open opens the snapshot at path. It is closed when the command ends.
 func (c *call) open(path string) (*snapshot.Snapshot, error) {
