@@ -48,17 +48,6 @@ func (s *Source) chunkStack(chunk heap.Object) core.Range {
 	return core.Range{Start: at(words("sp")), End: at(bottom)}
 }
 
-// chunkRefs returns what the frames in a stack chunk may hold.
-func (s *Source) chunkRefs(chunk heap.Object) []heap.Addr {
-	stack := s.chunkStack(chunk)
-	from := int(stack.Start-core.Addr(chunk.Addr)) - linkBelowSP // compiled code may keep a reference in that register
-	if stack.Len() <= 0 || from < 0 || from > len(chunk.Record) {
-		return nil
-	}
-	to := min(len(chunk.Record), int(s.catalog.Class(chunk.Class).Size)+int(s.objects().Get(chunk, "size").Int())*wordSize)
-	return s.appendSlotRefs(nil, chunk.Record[from:max(from, to)], true)
-}
-
 // mountedOn returns the virtual thread that a JavaThread carries, whose own object is carrier.
 func (l *threadList) mountedOn(thread core.Addr, carrier heap.Addr) (heap.Object, bool) {
 	if !l.r.has("JavaThread::_vthread") {
