@@ -3,7 +3,7 @@ package analysis
 import (
 	"cmp"
 	"fmt"
-	"iter"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -17,7 +17,7 @@ import (
 // Each list has the heaviest few parts, and counts only memory that goes with the owner.
 type Contents struct {
 	Entries int64 `json:"entries"`
-	// Sampled, if not zero, is the number of evenly spread entries from which the parts are estimated.
+	// Sampled, if not zero, is the number of entries from which the parts are estimated.
 	Sampled int64  `json:"sampled,omitempty"`
 	ByClass []Part `json:"by_class"`
 	ByKey   []Part `json:"by_key"`  // of a map; numbers in keys are masked with *
@@ -34,26 +34,34 @@ type Part struct {
 }
 
 const (
-	maxSampledEntries = 20_000
-	maxParts          = 4
+	sampledEntries = 10_000
+	maxParts       = 4
+	// A part is minor below 1/minorPart of the entries and of their size.
+	minorPart = 50
 	// minInspectedEntry is the size from which the inside of an entry is worth naming.
 	minInspectedEntry = 1 << 10
 )
 
-type parts map[string]*Part
+// parts sums up entries by name. An entry of a sample stands for several.
+type parts map[string]*weighed
 
-func (p parts) add(name string, size heap.Bytes) {
+type weighed struct{ count, size float64 }
+
+func (p parts) add(name string, size heap.Bytes, weight float64) {
 	if p[name] == nil {
-		p[name] = &Part{Name: name}
+		p[name] = &weighed{}
 	}
-	p[name].Count++
-	p[name].Retained += size
+	p[name].count += weight
+	p[name].size += weight * float64(size)
 }
 
-func (p parts) heaviest(scale float64) []Part {
+// heaviest leaves out parts that are small both in number and in size.
+func (p parts) heaviest(entries int, size heap.Bytes) []Part {
 	list := []Part{}
-	for _, part := range p {
-		list = append(list, Part{part.Name, int64(float64(part.Count)*scale + 0.5), heap.Bytes(float64(part.Retained) * scale)})
+	for name, part := range p {
+		if part.count*minorPart >= float64(entries) || part.size*minorPart >= float64(max(size, 1)) {
+			list = append(list, Part{name, int64(math.Round(part.count)), heap.Bytes(math.Round(part.size))})
+		}
 	}
 	slices.SortFunc(list, func(a, b Part) int {
 		return cmp.Or(cmp.Compare(b.Retained, a.Retained), cmp.Compare(b.Count, a.Count), cmp.Compare(a.Name, b.Name))
@@ -61,91 +69,115 @@ func (p parts) heaviest(scale float64) []Part {
 	return list[:min(len(list), maxParts)]
 }
 
-// contentsOf breaks down what n holds: its entries, its elements, or else the objects that it dominates.
+// contentsOf breaks down the entries of a collection or an array of references, and is nil for other objects.
 func (t *tracer) contentsOf(n heap.Node) *Contents {
 	o := t.objects.Object(n)
 	if c, ok := t.jdk.Collection(o); ok {
-		return t.contents(c.Size(), c.All(), n)
+		b := t.newBreakdown(c.Size(), t.held(n))
+		for e := range c.All() {
+			b.add(t.objects.Node(e.Key), t.objects.Node(e.Value), n, e.Node)
+		}
+		return b.contents()
 	}
-	switch elem := t.jdk.Class(o.Class).Elem; {
-	case elem == heap.Ref:
-		return t.contents(int(o.Length), func(yield func(jdk.Entry) bool) {
-			for i := 0; i < int(o.Length) && yield(jdk.Entry{Value: t.jdk.Element(o, i).Addr()}); {
-				i++
-			}
-		}, n)
-	case !t.HasChildren(n):
+	if t.jdk.Class(o.Class).Elem != heap.Ref {
 		return nil
-	default:
-		return t.contentsOfGroup(t.Children(n).Page(0, 0))
+	}
+	b := t.newBreakdown(int(o.Length), t.held(n))
+	for i := range int(o.Length) {
+		b.add(heap.NoNode, t.objects.Node(t.jdk.Element(o, i).Addr()), n, 0)
+	}
+	return b.contents()
+}
+
+// contentsOfGroup breaks down objects that retain about size together.
+func (t *tracer) contentsOfGroup(nodes []heap.Node, size heap.Bytes) *Contents {
+	b := t.newBreakdown(len(nodes), size)
+	for _, n := range nodes {
+		b.add(heap.NoNode, n, heap.NoNode, 0)
+	}
+	return b.contents()
+}
+
+// breakdown takes each entry's size, but looks closely at only a sample of many
+// entries. Every entry that is large beside the whole is in the sample, so that
+// a few giants are neither missed nor multiplied.
+type breakdown struct {
+	*tracer
+	stride int        // one of this many small entries is sampled
+	large  heap.Bytes // the size from which every entry is
+
+	entries, small, sampled        int
+	size                           heap.Bytes
+	byClass, byKey, bySize, inside parts
+}
+
+func (t *tracer) newBreakdown(entries int, size heap.Bytes) *breakdown {
+	return &breakdown{
+		tracer: t, stride: max(1, entries/sampledEntries) | 1, large: max(size/sampledEntries, 1),
+		byClass: parts{}, byKey: parts{}, bySize: parts{}, inside: parts{},
 	}
 }
 
-func (t *tracer) contentsOfGroup(nodes []heap.Node) *Contents {
-	return t.contents(len(nodes), func(yield func(jdk.Entry) bool) {
-		for _, n := range nodes {
-			if !yield(jdk.Entry{Value: t.objects.Object(n).Addr}) {
-				return
-			}
+// add takes an entry of owner, or with [heap.NoNode] an object that stands alone.
+// holder is the collection's node for the entry, if it has one.
+func (b *breakdown) add(key, value, owner heap.Node, holder heap.Addr) {
+	b.entries++
+	if key == heap.NoNode && value == heap.NoNode {
+		return
+	}
+	size, weight := b.ownedSize(key, owner, holder)+b.ownedSize(value, owner, holder), 1.0
+	if b.size += size; size < b.large {
+		if b.small++; b.small%b.stride != b.stride/2 {
+			return
 		}
-	}, heap.NoNode)
-}
-
-// contents breaks entries down. Unless owner is [heap.NoNode], an entry that others hold too has no size.
-func (t *tracer) contents(count int, entries iter.Seq[jdk.Entry], owner heap.Node) *Contents {
-	byClass, byKey, bySize, inside := parts{}, parts{}, parts{}, parts{}
-	var seen, sampled int
-	for e := range entries {
-		// Of a large collection, an entry is taken whenever the share taken so far falls short.
-		if seen++; count > maxSampledEntries && sampled*count >= seen*maxSampledEntries {
-			continue
-		}
-		sampled++
-		value, key := t.objects.Node(e.Value), t.objects.Node(e.Key)
-		size := t.ownedSize(value, e, owner) + t.ownedSize(key, e, owner)
-		if value == heap.NoNode && key == heap.NoNode {
-			continue
-		}
-		main := value
-		if value == heap.NoNode || t.ownedSize(key, e, owner) > size/2 {
-			main = key
-		}
-		byClass.add(t.jdk.Class(t.classOf(main)).Name, size)
-		bySize.add(sizeClass(size), size)
-		if key != heap.NoNode {
-			byKey.add(t.keyPattern(e.Key), size)
-		}
-		if size >= minInspectedEntry {
-			if where, bulk := t.bulkOf(main); where != "" {
-				inside.add(where, bulk)
-			}
+		weight = float64(b.stride)
+	}
+	b.sampled++
+	main := value
+	if value == heap.NoNode || key != heap.NoNode && b.held(key) > b.held(value) {
+		main = key
+	}
+	b.byClass.add(b.jdk.Class(b.classOf(main)).Name, size, weight)
+	b.bySize.add(sizeClass(size), size, weight)
+	if key != heap.NoNode {
+		b.byKey.add(b.keyPattern(key), size, weight)
+	}
+	if size >= minInspectedEntry {
+		if where, bulk := b.bulkOf(main); where != "" {
+			b.inside.add(where, bulk, weight)
 		}
 	}
-	scale := float64(seen) / float64(max(sampled, 1))
+}
+
+func (b *breakdown) contents() *Contents {
+	heaviest := func(p parts) []Part { return p.heaviest(b.entries, b.size) }
 	c := &Contents{
-		Entries: int64(seen),
-		ByClass: byClass.heaviest(scale), ByKey: byKey.heaviest(scale), BySize: bySize.heaviest(scale), Inside: inside.heaviest(scale),
+		Entries: int64(b.entries),
+		ByClass: heaviest(b.byClass), ByKey: heaviest(b.byKey), BySize: heaviest(b.bySize), Inside: heaviest(b.inside),
 	}
-	if sampled < seen {
-		c.Sampled = int64(sampled)
+	if b.stride > 1 && b.small > 0 {
+		c.Sampled = int64(b.sampled)
 	}
 	return c
 }
 
-// ownedSize returns what n retains if it goes with its entry or with owner, and otherwise zero.
-func (t *tracer) ownedSize(n heap.Node, e jdk.Entry, owner heap.Node) heap.Bytes {
+// ownedSize returns what n retains if it would go with owner, and otherwise zero.
+func (t *tracer) ownedSize(n, owner heap.Node, holder heap.Addr) heap.Bytes {
 	if n == heap.NoNode {
 		return 0
 	}
-	holder := t.Dominator(n)
-	switch {
-	case owner == heap.NoNode:
-	case holder == heap.NoNode || t.Strength(n) != t.Strength(owner):
-		return 0
-	case holder != owner && holder != t.objects.Node(e.Node) && t.collectionOf(holder) == holder && t.kind(holder) != jdk.KindPart:
+	if owner == heap.NoNode {
+		return t.held(n)
+	}
+	above := t.Dominator(n)
+	if above == heap.NoNode || t.Strength(n) != t.Strength(owner) {
 		return 0
 	}
-	return t.held(n)
+	if above == owner || holder != 0 && above == t.objects.Node(holder) ||
+		above == t.Parent(n) && holder == 0 && t.jdk.Class(t.classOf(above)).IsArray() || t.Dominator(above) == owner {
+		return t.held(n)
+	}
+	return 0
 }
 
 func sizeClass(size heap.Bytes) string {
@@ -156,10 +188,10 @@ func sizeClass(size heap.Bytes) string {
 	return fmt.Sprintf("%s to %s", humanize.IBytes(low), humanize.IBytes(2*low))
 }
 
-func (t *tracer) keyPattern(key heap.Addr) string {
-	o, _ := t.jdk.Find(key)
+func (t *tracer) keyPattern(key heap.Node) string {
+	o := t.objects.Object(key)
 	if _, plain := t.jdk.Plain(o, 1); plain && !t.hideValues {
-		return numbersMasked(t.jdk.Label(key))
+		return numbersMasked(t.jdk.Label(o.Addr))
 	}
 	return t.jdk.Class(o.Class).Name
 }

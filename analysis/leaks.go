@@ -158,6 +158,9 @@ func (s *leakSearch) definedByStale(class heap.Object) bool {
 func (s *leakSearch) add(suspect Suspect, n heap.Node, found *pinning) {
 	o := s.objects.Object(n)
 	suspect.Address, suspect.Class, suspect.Count = o.Addr, s.jdk.Class(o.Class).Name, max(suspect.Count, 1)
+	if kind := s.jdk.Kind(o.Class); kind == jdk.KindClass || kind == jdk.KindThread {
+		found.groups = found.groups[:min(len(found.groups), 1)] // the JVM's own books on them are no news
+	}
 	// A frame that happens to be working on a static structure is not its holder, so static fields come first.
 	slices.SortStableFunc(found.groups, func(a, b pinGroup) int { return cmp.Compare(pinRank(a.kind), pinRank(b.kind)) })
 	if suspect.Pins = found.page(Page{Limit: maxListedPins}); len(suspect.Pins) > 0 {

@@ -1,7 +1,7 @@
 package analysis
 
 import (
-	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/heapscan/heapscan/heap"
@@ -17,6 +17,7 @@ import (
 type pile struct {
 	node    heap.Node   // the owner, or the largest of the members
 	members []heap.Node // set for many objects of one class
+	rest    []heap.Node // an owner's children that are in no other pile
 	size    heap.Bytes  // held strongly, and in no other pile
 	linked  bool        // node heads a chain or a tree of its own class
 }
@@ -70,7 +71,7 @@ func (s *pileSearch) explore(n heap.Node, depth int) heap.Bytes {
 	case s.isLinked(n, o.Class):
 		found.linked = true
 	default:
-		claimed = s.exploreChildren(s.Children(n), depth+1)
+		claimed, found.rest = s.exploreChildren(s.Children(n), depth+1)
 	}
 	if found.size = s.held(n) - claimed; found.size < s.threshold {
 		return claimed
@@ -133,7 +134,8 @@ func (s *pileSearch) isLinked(n heap.Node, class heap.ClassID) bool {
 }
 
 // exploreChildren looks into the big objects of a list one by one, and at the others class by class.
-func (s *pileSearch) exploreChildren(list index.Nodes, depth int) (claimed heap.Bytes) {
+// It returns the memory that is accounted for, and the objects that are in no pile.
+func (s *pileSearch) exploreChildren(list index.Nodes, depth int) (claimed heap.Bytes, rest []heap.Node) {
 	big := s.big(list)
 	siblings := map[heap.ClassID]int{}
 	for _, n := range big {
@@ -163,14 +165,15 @@ func (s *pileSearch) exploreChildren(list index.Nodes, depth int) (claimed heap.
 		group.members, group.size = append(group.members, n), group.size+s.held(n)-s.discount[n]
 		claimed += s.discount[n]
 	}
-	first := len(s.piles)
-	for _, group := range groups {
-		if group.size >= s.threshold {
+	for _, class := range slices.Sorted(maps.Keys(groups)) {
+		// Classes are many in every JVM, and have nothing in common.
+		if group := groups[class]; group.size >= s.threshold && s.jdk.Kind(class) != jdk.KindClass {
 			s.piles, claimed = append(s.piles, *group), claimed+group.size
+		} else {
+			rest = append(rest, group.members...)
 		}
 	}
-	slices.SortFunc(s.piles[first:], func(a, b pile) int { return cmp.Compare(a.node, b.node) })
-	return claimed
+	return claimed, rest
 }
 
 // maxTableReferrers bounds the search for the collection that an array belongs to.

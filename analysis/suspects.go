@@ -10,6 +10,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/heapscan/heapscan/heap"
+	"github.com/heapscan/heapscan/index"
+	"github.com/heapscan/heapscan/internal/jdk"
 )
 
 func (s *leakSearch) addPiles(ctx context.Context) error {
@@ -21,6 +23,9 @@ func (s *leakSearch) addPiles(ctx context.Context) error {
 		}
 		n := s.collectionOf(p.node)
 		suspect.Summary, suspect.Contents = s.describePile(p, n)
+		if suspect.Kind == BigOwner {
+			suspect.Summary += s.fieldOf(n)
+		}
 		if err := s.addHeld(ctx, suspect, n); err != nil {
 			return err
 		}
@@ -28,12 +33,24 @@ func (s *leakSearch) addPiles(ctx context.Context) error {
 	return nil
 }
 
+// fieldOf names the instance field that n is in, if it has one.
+func (t *tracer) fieldOf(n heap.Node) string {
+	owner := t.Parent(n)
+	if owner == heap.NoNode || t.kind(owner) == jdk.KindPart {
+		return ""
+	}
+	if edge, _ := t.Edge(owner, n); edge.Via == index.ViaField {
+		return ", " + t.jdk.Class(t.classOf(owner)).SimpleName() + "." + edge.Name
+	}
+	return ""
+}
+
 // describePile says what is in a pile whose owner is n.
 func (t *tracer) describePile(p pile, n heap.Node) (string, *Contents) {
 	ref := t.ref(n)
 	switch isArray := t.jdk.Class(t.classOf(n)).IsArray(); {
 	case len(p.members) > 1:
-		return fmt.Sprintf("%s instances of %s with no one owner", humanize.Comma(int64(len(p.members))), ref.Class), t.contentsOfGroup(p.members)
+		return fmt.Sprintf("%s instances of %s with no one owner", humanize.Comma(int64(len(p.members))), ref.Class), t.contentsOfGroup(p.members, p.size)
 	case p.linked:
 		return fmt.Sprintf("%s objects linked from one %s", humanize.Comma(t.RetainedCount(n)), ref.Class), nil
 	case ref.Length != nil && isArray:
@@ -41,9 +58,9 @@ func (t *tracer) describePile(p pile, n heap.Node) (string, *Contents) {
 	case ref.Length != nil:
 		return fmt.Sprintf("%s entries in one %s", humanize.Comma(int64(*ref.Length)), ref.Class), t.contentsOf(n)
 	case ref.Class == heap.ClassClass:
-		return "the static fields of " + ref.Name, t.contentsOf(n)
+		return "the static fields of " + ref.Name, t.contentsOfGroup(p.rest, p.size)
 	default:
-		return fmt.Sprintf("%s objects under one %s", humanize.Comma(t.RetainedCount(n)), ref.Class), t.contentsOf(n)
+		return "the objects under one " + ref.Class, t.contentsOfGroup(p.rest, p.size)
 	}
 }
 
@@ -170,7 +187,7 @@ func (s *leakSearch) addFinalizers(ctx context.Context) error {
 		Kind: FinalizerBacklog, Leak: true, Evidence: "they are garbage, and the finalizer thread has not kept up",
 		Count: int64(len(referents)), Retained: freed.Size + heap.Bytes(len(referents))*s.jdk.Class(class).Size,
 		Summary:  humanize.Comma(int64(len(referents))) + " objects that wait to be finalized",
-		Contents: s.contentsOfGroup(referents),
+		Contents: s.contentsOfGroup(referents, freed.Size),
 	}
 	return s.addHeld(ctx, suspect, slices.MinFunc(referents, s.Larger))
 }

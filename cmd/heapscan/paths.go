@@ -87,10 +87,14 @@ func pathsText(p *render.Page, result analysis.PathsResult) {
 }
 
 func allOf(n int64, noun string) string {
-	if n == 1 {
+	switch n {
+	case 1:
 		return "this " + noun
+	case 2:
+		return "both " + noun + "s"
+	default:
+		return "all " + render.Plural(n, noun)
 	}
-	return "all " + render.Plural(n, noun)
 }
 
 func pathText(p *render.Page, path analysis.Path) {
