@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2"
+
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/jdk"
@@ -96,7 +98,7 @@ func Leaks(ctx context.Context, snap *snapshot.Snapshot, options LeaksOptions) (
 		if snap.Options().LikeMAT {
 			name += "-mat"
 		}
-		result, err = index.Remember(ctx, snap.Store(), name, func() (LeaksResult, error) { return t.findLeaks(ctx) })
+		result, err = index.Remember(ctx, snap.Store(), name, func() (LeaksResult, error) { return t.findLeaks(ctx, snap) })
 		result.Table = newTable(snap, result.Rows, options.Page)
 		return result, err
 	})
@@ -106,16 +108,22 @@ func Leaks(ctx context.Context, snap *snapshot.Snapshot, options LeaksOptions) (
 // their memory is not reported a second time as a plain pile.
 type leakSearch struct {
 	pileSearch
+	threads *threadReader
 	result  LeaksResult
 	loaders []*loader
 
 	staleLoaders map[heap.Addr]bool
-	classes      heap.ClassSet // whose instances belong to a suspect
-	nodes        map[heap.Addr]bool
+	classes      heap.ClassSet      // whose instances belong to a suspect
+	nodes        map[heap.Addr]bool // objects that do
+	loaderPins   roaring.Bitmap     // the objects on the paths that hold stale loaders
 }
 
-func (t *tracer) findLeaks(ctx context.Context) (LeaksResult, error) {
-	s := &leakSearch{staleLoaders: map[heap.Addr]bool{}, classes: t.jdk.Exactly(), nodes: map[heap.Addr]bool{}}
+func (t *tracer) findLeaks(ctx context.Context, snap *snapshot.Snapshot) (LeaksResult, error) {
+	threads, err := newThreadReader(ctx, snap, 0)
+	if err != nil {
+		return LeaksResult{}, err
+	}
+	s := &leakSearch{threads: threads, staleLoaders: map[heap.Addr]bool{}, classes: t.jdk.Exactly(), nodes: map[heap.Addr]bool{}}
 	s.result = LeaksResult{Strong: t.Total(heap.Strong).Size, Soft: t.Total(heap.Soft).Size, Weak: t.Total(heap.Weak).Size}
 	s.pileSearch = pileSearch{
 		tracer: t, threshold: max(s.result.Strong/suspectShare, 1), explained: s.belongsToSuspect, discount: map[heap.Node]heap.Bytes{},
@@ -129,7 +137,9 @@ func (t *tracer) findLeaks(ctx context.Context) (LeaksResult, error) {
 		}
 		task.Add(1)
 	}
-	s.result.OutOfMemory = s.thrower()
+	if s.result.OutOfMemory, err = s.thrower(ctx); err != nil {
+		return LeaksResult{}, err
+	}
 	for i := range s.result.Rows {
 		suspect := &s.result.Rows[i]
 		suspect.Share = min(1, float64(suspect.Retained)/float64(max(s.result.Strong, 1)))

@@ -238,8 +238,7 @@ func (s *pinSearch) groups() (groups []pinGroup) {
 func (s *pinSearch) pin(g pinGroup, tail func(member heap.Node) []heap.Node) Pin {
 	pin := Pin{Kind: g.kind, Count: g.count, References: g.references}
 	for i, route := range g.routes {
-		into := slices.Concat(s.chain(heap.NoNode, route[0]), route[1:])
-		path := s.path(append(into, tail(route[len(route)-1])...))
+		path := s.path(append(s.fromRoot(route), tail(route[len(route)-1])...))
 		if i == 0 {
 			pin.Path, pin.Holder = path, s.holderName(g, path)
 		}

@@ -105,7 +105,7 @@ func (t *tracer) accidental(h *holding) bool {
 		return id != heap.NoClass && t.jdk.Class(id).Loader == 0
 	case jdk.KindThread:
 		return !slices.ContainsFunc(h.routes, func(route []heap.Node) bool {
-			chain := slices.Concat(t.chain(heap.NoNode, route[0]), route[1:])
+			chain := t.fromRoot(route)
 			if len(chain) < 2 {
 				return false
 			}

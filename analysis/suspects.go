@@ -8,6 +8,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2"
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
@@ -97,6 +98,13 @@ func (s *leakSearch) addStaleLoaders(ctx context.Context) (err error) {
 		found, err := l.pins(ctx)
 		if err != nil {
 			return err
+		}
+		for _, h := range found.holders {
+			for _, route := range h.routes {
+				for _, n := range s.fromRoot(route) {
+					s.loaderPins.Add(uint32(n))
+				}
+			}
 		}
 		key := l.Class + found.signature()
 		if _, seen := position[key]; !seen {
@@ -192,6 +200,64 @@ func (s *leakSearch) addFinalizers(ctx context.Context) error {
 	return s.addHeld(ctx, suspect, slices.MinFunc(referents, s.Larger))
 }
 
-func (s *leakSearch) addThreadLocals(context.Context) error { return nil }
+func (s *leakSearch) addThreadLocals(ctx context.Context) error {
+	groups, err := s.threads.groupLocals(ctx, "")
+	for i := 0; i < len(groups) && err == nil; i++ {
+		// A thread local that pins a stale loader has been reported as that.
+		if group := groups[i]; !group.entries.Intersects(&s.loaderPins) {
+			err = s.addThreadLocal(ctx, group)
+		}
+	}
+	return err
+}
 
-func (s *leakSearch) thrower() *Thrower { return nil }
+func (s *leakSearch) addThreadLocal(ctx context.Context, group *localGroup) error {
+	var size heap.Bytes
+	for entry := range roaring.Values(group.entries) {
+		size += s.held(heap.Node(entry))
+	}
+	if size < s.threshold {
+		return nil
+	}
+	var values []heap.Node
+	for n := range roaring.Values(group.entries) {
+		entry := heap.Node(n)
+		values = append(values, s.objects.Node(s.jdk.Get(s.objects.Object(entry), "value").Addr()))
+		// An entry is in the table of a map of a thread.
+		if chain := s.chain(heap.NoNode, entry); len(chain) >= 4 {
+			locals, thread := chain[len(chain)-3], chain[len(chain)-4]
+			s.nodes[s.objects.Object(locals).Addr] = true
+			s.discount[thread] = min(s.discount[thread]+s.held(entry), s.held(thread))
+		}
+	}
+	row := group.row
+	suspect := Suspect{
+		Kind: ThreadLocalLeak, Retained: size, Count: row.Entries, Contents: s.contentsOfGroup(values, size),
+		Summary: fmt.Sprintf("%s in %s", row.Name, english.Plural(int(row.Threads), "thread", "")),
+	}
+	if row.Stale {
+		suspect.Leak, suspect.Evidence = true, "their ThreadLocal is garbage, so nothing can read or remove them"
+		suspect.Summary = fmt.Sprintf("%s stale values in %s", humanize.Comma(row.Entries), english.Plural(int(row.Threads), "thread", ""))
+	}
+	largest := s.objects.Node(row.Address)
+	if row.Entries == row.Threads && s.HasChildren(largest) {
+		s.locate(&suspect, largest)
+	}
+	return s.addHeld(ctx, suspect, largest)
+}
+
+// thrower returns the thread whose OutOfMemoryError made the JVM write the snapshot, or nil.
+func (s *leakSearch) thrower(ctx context.Context) (*Thrower, error) {
+	threads, err := s.threads.live(ctx, "", true)
+	if err != nil || len(threads) == 0 {
+		return nil, err
+	}
+	thrower := &Thrower{Address: threads[0].stack.Addr, Frames: []heap.Frame{}}
+	if !s.hideValues {
+		thrower.Name = threads[0].Name
+	}
+	for _, frame := range threads[0].stack.Frames {
+		thrower.Frames = append(thrower.Frames, s.Frames()[frame])
+	}
+	return thrower, nil
+}

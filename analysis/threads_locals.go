@@ -49,18 +49,12 @@ func ThreadLocals(ctx context.Context, snap *snapshot.Snapshot, options ThreadLo
 		if err != nil {
 			return none, err
 		}
-		threads, err := r.live(ctx, options.Name, false)
+		groups, err := r.groupLocals(ctx, options.Name)
 		if err != nil {
 			return none, err
 		}
-		groups := localGroups{threadReader: r, byName: map[localName]*localGroup{}, byKey: map[heap.Addr]*localGroup{}}
-		for _, t := range threads {
-			if groups.addThread(t); ctx.Err() != nil {
-				return none, ctx.Err()
-			}
-		}
-		rows := make([]ThreadLocalRow, len(groups.all))
-		for i, group := range groups.all {
+		rows := make([]ThreadLocalRow, len(groups))
+		for i, group := range groups {
 			freed, err := r.graph.RetainedBy(ctx, group.entries)
 			if err != nil {
 				return none, err
@@ -73,6 +67,17 @@ func ThreadLocals(ctx context.Context, snap *snapshot.Snapshot, options ThreadLo
 		})
 		return newTable(snap, rows, options.Page), nil
 	})
+}
+
+// groupLocals groups the thread locals of the threads whose name contains name.
+func (r *threadReader) groupLocals(ctx context.Context, name string) ([]*localGroup, error) {
+	threads, err := r.live(ctx, name, false)
+	groups := localGroups{threadReader: r, byName: map[localName]*localGroup{}, byKey: map[heap.Addr]*localGroup{}}
+	for i := 0; i < len(threads) && err == nil; i++ {
+		groups.addThread(threads[i])
+		err = ctx.Err()
+	}
+	return groups.all, err
 }
 
 // localName tells the rows apart. Each loader's copy of a class has rows of its own.

@@ -88,6 +88,11 @@ func (t *tracer) chain(after, n heap.Node) (nodes []heap.Node) {
 	return nodes
 }
 
+// fromRoot puts the shortest path to a chain's first object before it.
+func (t *tracer) fromRoot(nodes []heap.Node) []heap.Node {
+	return append(t.chain(heap.NoNode, nodes[0]), nodes[1:]...)
+}
+
 // hop is one step of a path before it is put in words.
 type hop struct {
 	from, to int // positions in the chain
