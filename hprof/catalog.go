@@ -68,6 +68,7 @@ func readCatalog(ctx context.Context, data []byte, options Options) (*heap.Catal
 		if err := cmp.Or(c.addClasses(found.classes), c.addUndefined(found.examples)); err != nil {
 			return nil, nil, err
 		}
+		c.facts.Producer = c.producer(found.hasClassRoots)
 		return c.finish(heap.Info{Format: "hprof", Taken: o.taken, Dump: number, Dumps: len(o.dumps)}), c, nil
 	}
 	// HotSpot puts every class record first. The rest of the heap is searched only if some are missing.
@@ -253,7 +254,6 @@ func (c *cataloger) link() (orphans int) {
 }
 
 func (c *cataloger) finish(info heap.Info) *heap.Catalog {
-	c.facts.Producer = c.producer()
 	c.addRequired()
 	warnings := c.warnings(c.dump)
 	if orphans := c.link(); orphans > 0 && !c.dump.open {

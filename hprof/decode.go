@@ -10,7 +10,7 @@ import (
 // trustedBytes is the longest record whose length is believed unchecked. A bad
 // byte in a longer one's length would swallow many records, so the record
 // after it must be credible.
-const trustedBytes = 2048
+const trustedBytes = 512
 
 // subRecord is what the header of any sub-record says.
 type subRecord struct {

@@ -120,7 +120,11 @@ func (o *outline) holdsHeap(at int) bool {
 		return true
 	}
 	start, end := o.extent(at)
-	return (o.current() != nil || !o.wellFormed(at)) && o.ids.beginsRun(o.data[start:min(end, len(o.data))], nil)
+	body := o.data[start:min(end, len(o.data))]
+	if len(body) == 0 || !isSubTag[body[0]] {
+		return false
+	}
+	return (body[0] == subClass || o.current() != nil || !o.wellFormed(at)) && o.ids.beginsRun(body, nil)
 }
 
 // chained reports whether a long segment ends at an offset where another

@@ -12,8 +12,9 @@ import (
 type release int
 
 const (
-	firstWithHoleFill release = 15
-	newest            release = 1 << 20
+	firstWithStaticsInHeap release = 7
+	firstWithHoleFill      release = 15
+	newest                 release = 1 << 20
 )
 
 // landmarks are fields that each first appear in some release, the newest first.
@@ -27,6 +28,8 @@ var landmarks = []struct {
 	{15, heap.ClassClass, "classData"},
 	{9, heap.ClassClass, "module"},
 	{8, "java.lang.Thread", "threadLocalRandomSeed"},
+	{7, heap.ClassClass, "classValueMap"},
+	{6, "java.lang.Thread", "parkBlocker"},
 	{5, heap.ClassClass, "classRedefinedCount"},
 }
 
@@ -90,7 +93,9 @@ func quirksOf(name string) []quirk {
 	case heap.ClassClass:
 		return []quirk{
 			fixedOrder,
-			inject(5, 7, ref, ref, ref),
+			inject(5, 7, ref, ref),
+			inject(6, 7, ref),
+			inject(7, 7, i32, i32),
 			inject(8, newest, word, word, i32, i32, ref), // the last is init_lock in 8, and then source_file
 			inject(8, 23, ref),                           // signers
 			inject(8, 24, ref),                           // protection_domain

@@ -24,9 +24,9 @@ func (p producer) String() string {
 	}[p]
 }
 
-func (c *cataloger) producer() producer {
+func (c *cataloger) producer(hasClassRoots bool) producer {
 	has := func(name string) bool { return c.bootClass(name) != heap.NoClass }
-	first := c.data[fileHeaderSize] // the tag of the first record, which from HotSpot is a name
+	first := c.data[fileHeaderSize] // the tag of the first record
 	switch {
 	case c.version == '3' || has("dalvik.system.VMRuntime"):
 		return byAndroid
@@ -34,7 +34,7 @@ func (c *cataloger) producer() producer {
 		return byNativeImage
 	case first == tagSettings:
 		return byAgent
-	case first == tagTrace:
+	case first == tagTrace && !hasClassRoots: // HotSpot 5 begins so too
 		return bySA
 	default:
 		return byHotSpot

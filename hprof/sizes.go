@@ -18,7 +18,11 @@ func (c *cataloger) setSizes(catalog *heap.Catalog) {
 	classClass.Estimated = true
 	for _, id := range c.order {
 		class, details := catalog.Class(id), &c.details[id]
-		details.MirrorSize = uint32(l.Align(classClass.Size + staticBytes(class.Statics, l.RefSize)))
+		mirror := classClass.Size
+		if c.release == 0 || c.release >= firstWithStaticsInHeap {
+			mirror += staticBytes(class.Statics, l.RefSize)
+		}
+		details.MirrorSize = uint32(l.Align(mirror))
 		if class.Addr != 0 {
 			length := int64(class.InheritedAt)
 			if class.Super != heap.NoClass {

@@ -35,8 +35,9 @@ func (s *Source) notes(ctx context.Context, task string, keep func(record []byte
 
 // findings is the result of a survey.
 type findings struct {
-	classes  []heap.Place // every class record
-	examples []heap.Place // the first object of each class that was not known
+	classes       []heap.Place // every class record
+	examples      []heap.Place // the first object of each class that was not known
+	hasClassRoots bool
 }
 
 // survey passes over a heap of which the catalog has only some classes.
@@ -55,13 +56,18 @@ func (c *cataloger) survey(ctx context.Context, partial *heap.Catalog) (findings
 	var found findings
 	seen := map[uint64]bool{0: true}
 	_, err = s.notes(ctx, "finding classes",
-		func(record []byte) bool { return !isRootLike(record[0]) },
+		func(record []byte) bool { return !isRootLike(record[0]) || record[0] == subRootStickyClass },
 		func(at heap.Place) error {
-			if c.data[at] == subClass {
+			switch c.data[at] {
+			case subRootStickyClass:
+				found.hasClassRoots = true
+			case subClass:
 				found.classes = append(found.classes, at)
-			} else if key, _ := c.ids.classOf(c.data[at:]); !seen[key] {
-				seen[key] = true
-				found.examples = append(found.examples, at)
+			default:
+				if key, _ := c.ids.classOf(c.data[at:]); !seen[key] {
+					seen[key] = true
+					found.examples = append(found.examples, at)
+				}
 			}
 			if max(len(found.classes), len(found.examples)) > maxClasses {
 				return ErrTooManyClasses
