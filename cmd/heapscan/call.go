@@ -17,6 +17,7 @@ import (
 	"github.com/heapscan/heapscan/internal/disk"
 	"github.com/heapscan/heapscan/internal/progress"
 	"github.com/heapscan/heapscan/internal/render"
+	"github.com/heapscan/heapscan/internal/script"
 )
 
 // screenful is how many rows text shows by default.
@@ -53,7 +54,7 @@ func (c *call) start(parsed *cli.Context, args []string) (err error) {
 	if c.named, c.rest, err = c.command.bind(args, c.replacedArg()); err != nil {
 		return err
 	}
-	if err := c.checkOutput(); err != nil {
+	if err := cmp.Or(checkExpressions(c.failIf), c.checkOutput()); err != nil {
 		return err
 	}
 	if err = c.attempt(); errors.Is(err, index.ErrDamaged) && !c.stdout.used {
@@ -71,6 +72,19 @@ func (c *call) start(parsed *cli.Context, args []string) (err error) {
 		}
 	}
 	return err
+}
+
+// checkExpressions finds a syntax error before any long work is done.
+func checkExpressions(sources ...string) error {
+	for _, source := range sources {
+		if source == "" {
+			continue
+		}
+		if err := script.CheckSyntax(source); err != nil {
+			return usageError{err}
+		}
+	}
+	return nil
 }
 
 func (c *call) attempt() error {

@@ -97,7 +97,7 @@ func (f *instancesFlags) check() error {
 	case strings.Contains(shapes, " "):
 		return usagef("%s do not go together", shapes)
 	default:
-		return nil
+		return checkExpressions(f.where, f.groupBy)
 	}
 }
 

@@ -104,7 +104,10 @@ func assign(field reflect.Value, value starlark.Value) error {
 	case isNumber && field.CanFloat():
 		field.SetFloat(number)
 	case field.CanInt() && !parses:
-		return starlark.AsInt(value, field.Addr().Interface())
+		var n int64
+		err := starlark.AsInt(value, &n)
+		field.SetInt(n)
+		return err
 	default:
 		return fmt.Errorf("it does not take a %s", value.Type())
 	}

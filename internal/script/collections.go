@@ -181,10 +181,10 @@ func (m *mapping) findIndexed(values *starlark.Dict, key starlark.Value) (heap.A
 		values.Freeze()
 		m.model.lastMap.Store(&keyIndex{m.node, values})
 	}
-	var addr heap.Addr
+	var addr uint64
 	value, found, _ := values.Get(key) // a key that cannot be hashed is in no map
 	found = found && starlark.AsInt(value, &addr) == nil
-	return addr, found
+	return heap.Addr(addr), found
 }
 
 // Attr adds the reading methods of a dict to the fields.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -50,34 +51,42 @@ func NewCondition(ctx context.Context, source string, row reflect.Type) (*Condit
 
 // Holds evaluates the condition for a row. It does not hold where it meets a null or an absent key.
 func (c *Condition) Holds(row reflect.Value) (bool, error) {
-	c.row.value = row
+	c.row.value, c.row.missed = row, ""
 	c.rows++
 	value, err := c.evaluator.call(c.function)
 	switch {
-	case errors.Is(err, errNull):
-		c.undecided++
-		return false, nil
-	case err != nil:
+	case err != nil && !errors.Is(err, errNull):
 		return false, c.expression.wrap(err)
-	default:
-		return bool(value.Truth()), nil
+	case err == nil && bool(value.Truth()):
+		return true, nil
+	case c.row.missed != "" && (err != nil || !strings.Contains(c.expression.source, "None")):
+		c.undecided++
 	}
+	return false, nil
 }
 
-// Err reports a condition that could be decided for none of its rows. Such a gate would never close.
+// Err reports a condition that needed a key which every row lacked, such as an
+// optional column that was not asked for. Such a gate could never close.
 func (c *Condition) Err() error {
 	if c.rows > 0 && c.undecided == c.rows {
-		return c.expression.errorf("every row lacks a value that this needs")
+		return c.expression.errorf("no row has the key %s; does it need a flag?", c.row.missed)
 	}
 	return nil
 }
 
 // rowNames is a row in which a name that only other rows may have is null.
-type rowNames struct{ record }
+type rowNames struct {
+	record
+	missed string // the last key that was read and is absent
+}
 
 func (r *rowNames) Attr(name string) (starlark.Value, error) {
-	if value, found := r.member(keyName(name)); found {
-		return value, nil
+	value, found := r.member(keyName(name))
+	if !found || value == starlark.None && r.value.Kind() == reflect.Struct && !slices.Contains(r.presentKeys(), keyName(name)) {
+		r.missed = keyName(name)
 	}
-	return nil, errNull
+	if !found {
+		return starlark.None, nil
+	}
+	return value, nil
 }

@@ -130,14 +130,21 @@ func (r record) Get(key starlark.Value) (starlark.Value, bool, error) {
 	return value, found, nil
 }
 
-// Items leaves out the keys that JSON would.
-func (r record) Items() (items []starlark.Tuple) {
-	for i, name := range r.AttrNames() {
-		if r.value.Kind() == reflect.Struct {
-			if _, present := render.Keys(r.value.Type())[i].Of(r.value); !present {
-				continue
-			}
+// presentKeys leaves out the keys that JSON would.
+func (r record) presentKeys() (names []string) {
+	if r.value.Kind() != reflect.Struct {
+		return r.AttrNames()
+	}
+	for _, key := range render.Keys(r.value.Type()) {
+		if _, present := key.Of(r.value); present {
+			names = append(names, key.Name)
 		}
+	}
+	return names
+}
+
+func (r record) Items() (items []starlark.Tuple) {
+	for _, name := range r.presentKeys() {
 		value, _ := r.member(name)
 		items = append(items, starlark.Tuple{starlark.String(name), value})
 	}
@@ -146,8 +153,8 @@ func (r record) Items() (items []starlark.Tuple) {
 
 func (r record) Iterate() starlark.Iterator {
 	var names starlark.Tuple
-	for _, item := range r.Items() {
-		names = append(names, item[0])
+	for _, name := range r.presentKeys() {
+		names = append(names, starlark.String(name))
 	}
 	return names.Iterate()
 }

@@ -49,6 +49,12 @@ var stringOrClass = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\bclass\b`)
 })
 
+// CheckSyntax finds the mistakes in an expression that need no snapshot to be seen.
+func CheckSyntax(source string) error {
+	_, err := parseExpression(source)
+	return err
+}
+
 func parseExpression(source string) (*expression, error) {
 	e := &expression{source: source}
 	text := stringOrClass().ReplaceAllStringFunc(strings.ReplaceAll(source, "\r", ""), func(match string) string {

@@ -65,6 +65,18 @@ func sum(call arguments) (total starlark.Value, err error) {
 	return total, nil
 }
 
+// boundedRange returns a range function that refuses more than limit numbers.
+// Built-ins such as max and list pass over a range without taking a step.
+func boundedRange(limit uint64) builtin {
+	return func(call arguments) (starlark.Value, error) {
+		numbers, err := starlark.Call(call.thread, starlark.Universe["range"], call.args, call.kwargs)
+		if err == nil && uint64(starlark.Len(numbers)) > limit {
+			return nil, call.errorf("more than %d steps for one object", limit)
+		}
+		return numbers, err
+	}
+}
+
 func human(call arguments) (starlark.Value, error) {
 	var size int64
 	err := call.unpack("size", &size)

@@ -37,6 +37,9 @@ func (c *Compiler) compile(source string) (*program, error) {
 	m := c.model
 	ofSelf := m.functionsOfObjects()
 	globals := functions(helpers(), m.heapFunctions(), ofSelf)
+	if c.MaxSteps != 0 {
+		globals["range"] = function("range", boundedRange(c.MaxSteps))
+	}
 	if err := e.bindNames(globals, c.hasField, c.noField); err != nil {
 		return nil, err
 	}
