@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 	"strings"
 
@@ -66,27 +67,35 @@ func (f *instancesFlags) run(c *call) error {
 	if err := f.check(); err != nil {
 		return err
 	}
+	f.Page, f.Retained = c.page(), f.Retained || f.Sort == analysis.OrderRetained
+	if c.format == render.Text {
+		f.TextLimit = textLimit
+	}
+	switch {
+	case f.count:
+		return f.printCount(c)
+	case c.isLive() && !f.hasExpressions() && f.OnePass():
+		return stream(c, f.shownColumns(nil, c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
+			return analysis.LiveInstances(c.ctx, c.jvm, c.options, f.InstancesOptions, emit)
+		})
+	}
 	snap, err := c.snapshot()
 	if err != nil {
 		return err
 	}
-	f.Page, f.Retained = c.page(), f.Retained || f.Sort == analysis.OrderRetained
-	groupBy, err := f.compile(c, snap)
+	groupBy, err := f.compile(c.ctx, snap)
 	switch {
 	case err != nil:
 		return err
-	case f.count:
-		return f.printCount(c, snap)
 	case groupBy != nil:
 		return f.printGroups(c, snap, groupBy)
-	}
-	if c.format == render.Text {
-		f.TextLimit = textLimit
 	}
 	return stream(c, f.shownColumns(snap.Catalog(), c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
 		return analysis.Instances(c.ctx, snap, f.InstancesOptions, emit)
 	})
 }
+
+func (f *instancesFlags) hasExpressions() bool { return f.where+f.columns+f.groupBy != "" }
 
 func (f *instancesFlags) check() error {
 	shapes := joinGiven(" and ", when(f.count, "--count"), when(f.Fields, "--fields"),
@@ -94,6 +103,8 @@ func (f *instancesFlags) check() error {
 	switch {
 	case f.Class == "":
 		return usagef("instances needs --class NAME")
+	case f.Sort == analysis.OrderCount && f.groupBy == "":
+		return usagef("--sort count goes with --group-by")
 	case strings.Contains(shapes, " "):
 		return usagef("%s do not go together", shapes)
 	default:
@@ -102,11 +113,11 @@ func (f *instancesFlags) check() error {
 }
 
 // compile sets the filter and the columns, and returns the expression of --group-by.
-func (f *instancesFlags) compile(c *call, snap *snapshot.Snapshot) (groupBy analysis.Expr[analysis.Value], err error) {
-	if f.where+f.columns+f.groupBy == "" {
+func (f *instancesFlags) compile(ctx context.Context, snap *snapshot.Snapshot) (groupBy analysis.Expr[analysis.Value], err error) {
+	if !f.hasExpressions() {
 		return nil, nil
 	}
-	compiler, err := script.NewCompiler(c.ctx, snap, f.Selection)
+	compiler, err := script.NewCompiler(ctx, snap, f.Selection)
 	if err == nil && f.where != "" {
 		f.Where, err = compiler.Where(f.where)
 	}
@@ -130,8 +141,14 @@ func (f *instancesFlags) printGroups(c *call, snap *snapshot.Snapshot, by analys
 }
 
 // printCount prints the bare number, which reads the same in every format.
-func (f *instancesFlags) printCount(c *call, snap *snapshot.Snapshot) error {
-	summary, err := analysis.CountInstances(c.ctx, snap, f.Selection)
+func (f *instancesFlags) printCount(c *call) error {
+	summary, err := ask(c, !f.hasExpressions() && f.Selection.OnePass(), f.Mode,
+		func(ctx context.Context, snap *snapshot.Snapshot) (analysis.Summary, error) {
+			if _, err := f.compile(ctx, snap); err != nil {
+				return analysis.Summary{}, err
+			}
+			return analysis.CountInstances(ctx, snap, f.Selection)
+		})
 	if err != nil {
 		return err
 	}

@@ -18,15 +18,19 @@ import (
 // analyses returns the built-in analyses, named like their commands.
 func (r *runner) analyses() map[string]builtin {
 	return map[string]builtin{
-		"info":        expose(r, analysis.Info),
-		"histogram":   expose(r, analysis.Histogram),
-		"classes":     expose(r, analysis.Classes),
-		"methods":     expose(r, analysis.Methods),
-		"dominators":  expose(r, analysis.Dominators),
-		"paths":       expose(r, analysis.Paths),
-		"class_paths": expose(r, analysis.ClassPaths),
-		"loaders":     expose(r, analysis.Loaders),
-		"leaks":       expose(r, analysis.Leaks),
+		"info":          expose(r, analysis.Info),
+		"histogram":     expose(r, analysis.Histogram),
+		"classes":       expose(r, analysis.Classes),
+		"methods":       expose(r, analysis.Methods),
+		"dominators":    expose(r, analysis.Dominators),
+		"paths":         expose(r, analysis.Paths),
+		"class_paths":   expose(r, analysis.ClassPaths),
+		"loaders":       expose(r, analysis.Loaders),
+		"leaks":         expose(r, analysis.Leaks),
+		"inspect":       expose(r, analysis.Inspect),
+		"threads":       expose(r, analysis.Threads),
+		"thread_locals": expose(r, analysis.ThreadLocals),
+		"waste":         expose(r, analysis.Waste),
 	}
 }
 
@@ -82,11 +86,14 @@ func setOption(options reflect.Value, name string, value starlark.Value) error {
 	return fmt.Errorf("no such argument; there are %s", strings.Join(known, ", "))
 }
 
-// assign takes an object where an address is wanted.
+// assign takes an object where an address is wanted, and a limit where a page is.
 func assign(field reflect.Value, value starlark.Value) error {
 	if field.Kind() == reflect.Pointer {
 		field.Set(reflect.New(field.Type().Elem()))
 		field = field.Elem()
+	}
+	if page, ok := reflect.TypeAssert[*analysis.Page](field.Addr()); ok {
+		return starlark.AsInt(value, &page.Limit)
 	}
 	text, isText := starlark.AsString(value)
 	if o, ok := value.(javaObject); ok {
