@@ -2,14 +2,13 @@ package index
 
 import (
 	"context"
-	"errors"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/graph"
 )
 
 // graphBytesPerObject is about what the graph layer and its working files take on disk.
-const graphBytesPerObject = 26
+const graphBytesPerObject = 16
 
 // The groupings of classes whose retained sizes are stored.
 const (
@@ -32,26 +31,18 @@ func BuildGraph(ctx context.Context, s *Store, o *Objects, options GraphOptions)
 	return g, nil
 }
 
-func buildGraph(ctx context.Context, w *writer, dir string, o *Objects, options GraphOptions) (err error) {
+func buildGraph(ctx context.Context, w *writer, dir string, o *Objects, options GraphOptions) error {
 	recorded, err := o.source.Roots(ctx)
 	if err != nil {
 		return err
 	}
 	roots, r := newRootsBuilder(o, recorded, options), newReferencer(o, options)
 	r.locals, r.threads = roots.locals, o.heap.Exactly(roots.threads...)
-	in := &graph.Input{Roots: roots.roots, Fallbacks: roots.fallbacks, Groupings: [][]uint32{
-		byPackage: groupClasses(o.heap.Classes, (*heap.Class).Package),
-		byLoader:  groupClasses(o.heap.Classes, loaderOf),
-	}}
-
 	scratch := newScratch(dir)
 	defer scratch.Close()
-	release, err := readEdges(ctx, &r, in, scratch, dir)
-	defer func() { err = errors.Join(err, release()) }()
-	if err != nil {
-		return err
-	}
-	tree, err := graph.Analyze(ctx, scratch, in, func(paths *graph.Paths) error {
+	edges := newEdgeReader(&r, scratch)
+	edges.in.Roots, edges.in.Fallbacks = roots.roots, roots.fallbacks
+	tree, err := edges.analyze(ctx, dir, func(paths *graph.Paths) error {
 		writePaths(w, paths)
 		roots.write(w, paths.Parents)
 		return w.err
@@ -60,9 +51,6 @@ func buildGraph(ctx context.Context, w *writer, dir string, o *Objects, options 
 		return err
 	}
 	writeTree(w, tree)
-	for grouping, name := range [...]string{byPackage: "by package", byLoader: "by loader"} {
-		writeSection(w, name, convert(in.Groupings[grouping], func(group uint32) heap.Bytes { return tree.ByGroup[grouping][group] }))
-	}
 	summary := graphSummary{Warnings: recorded.Warnings, Threads: roots.threads}
 	for strength, total := range tree.Totals {
 		summary.Totals[strength] = Total(total)
@@ -95,16 +83,25 @@ func writePaths(w *writer, paths *graph.Paths) {
 
 func writeTree(w *writer, tree *graph.Tree) {
 	writeSection(w, "far", tree.Far)
-	writeSection(w, "dominators", tree.Dominators)
+	writePile(w, "dominators", &tree.Dominators)
 	writeSection(w, "open", tree.Open)
 	writeLists(w, "children", &tree.Children)
 	for strength, top := range tree.Top {
 		writeSection(w, topSection(heap.Strength(strength)), top)
 	}
 	writeSection(w, "retained", tree.Retained)
-	writeSection(w, "large", tree.Large)
-	writeSection(w, "loose", tree.Loose)
+	writePile(w, "large", &tree.Large)
+	writePile(w, "loose", &tree.Loose)
 	writeSection(w, "by class", tree.ByKind)
+	writeSection(w, "by package", tree.ByGroup[byPackage])
+	writeSection(w, "by loader", tree.ByGroup[byLoader])
+}
+
+func writePile[T any](w *writer, name string, pile *graph.Pile[T]) {
+	w.begin(name)
+	for _, block := range pile.Blocks() {
+		appendValues(w, block)
+	}
 }
 
 func topSection(strength heap.Strength) string { return "top " + strength.String() }

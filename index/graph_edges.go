@@ -20,10 +20,12 @@ type edgeReader struct {
 	resolver resolver
 	encoding heap.Encoding
 	plans    []plan // by class
+	scratch  *mapped.Scratch
 	in       *graph.Input
 
-	kinds, starts, targets spill
-	edges                  uint64 // committed so far
+	packer          graph.Packer
+	packed          []graph.Block
+	blocks, targets spill
 }
 
 // plan is a [shape] in the form that the pass needs.
@@ -38,78 +40,73 @@ type plan struct {
 
 // chunkEdges is the edges of one chunk.
 type chunkEdges struct {
-	first   heap.Node
-	kinds   []uint32
-	starts  []uint32 // the low 32 bits of positions in targets
+	counts  []uint32 // of each object's targets
 	targets []heap.Node
 	spare   []heap.Node
 }
 
-// readEdges fills in the nodes and edges of in. They are partly mapped from
-// working files in dir, which release removes, even after an error.
-func readEdges(ctx context.Context, r *referencer, in *graph.Input, scratch *mapped.Scratch, dir string) (release func() error, err error) {
+func newEdgeReader(r *referencer, scratch *mapped.Scratch) *edgeReader {
 	o := r.objects
-	e := &edgeReader{referencer: r, resolver: newResolver(&o.addresses), encoding: *o.heap.Encoding, in: in}
-	release = func() error { return errors.Join(e.kinds.close(), e.starts.close(), e.targets.close()) }
-	if err := errors.Join(e.kinds.create(dir), e.starts.create(dir), e.targets.create(dir)); err != nil {
-		return release, err
+	e := &edgeReader{referencer: r, resolver: newResolver(&o.addresses), encoding: *o.heap.Encoding, scratch: scratch}
+	packages, loaders := groupClasses(o.heap.Classes, (*heap.Class).Package), groupClasses(o.heap.Classes, loaderOf)
+	kinds := make([]graph.Kind, len(o.heap.Classes))
+	e.plans = make([]plan, len(kinds))
+	for i, total := range o.Totals() {
+		id, kind := heap.ClassID(i), &kinds[i]
+		kind.Implied, kind.Groups[byPackage], kind.Groups[byLoader] = heap.NoNode, packages[id], loaders[id]
+		if total.Count > 0 {
+			kind.Implied, kind.First, e.plans[id] = e.classNode(id), e.shape(id).strength, e.plan(id)
+		}
 	}
-	return release, mapped.Guard(func() error {
-		e.plan()
-		in.Sizes = mapped.Make[uint32](scratch, o.Len())
-		err := Scan(ctx, o, Pass[chunkEdges]{Task: "reading references", Visit: e.visit, Commit: e.commit})
-		if err == nil {
-			err = spillValues(&e.starts, []uint32{uint32(e.edges)})
-		}
-		if err == nil {
-			err = errors.Join(e.kinds.mapBack(), e.starts.mapBack(), e.targets.mapBack())
-		}
-		in.KindOf, in.Edges.Starts = mapped.Cast[uint32](e.kinds.view), mapped.Cast[uint32](e.starts.view)
-		in.Edges.Targets = mapped.Cast[heap.Node](e.targets.view)
-		return err
-	})
+	e.in = graph.NewInput(scratch, kinds, o.Len())
+	return e
 }
 
-func (e *edgeReader) plan() {
-	totals := e.objects.Totals()
-	e.plans, e.in.Kinds = make([]plan, len(totals)), make([]graph.Kind, len(totals))
-	for i, total := range totals {
-		id, p := heap.ClassID(i), &e.plans[i]
-		if e.in.Kinds[id].Implied = heap.NoNode; total.Count == 0 {
-			continue
-		}
-		s := e.shape(id)
-		e.in.Kinds[id] = graph.Kind{Implied: e.classNode(id), First: s.strength}
-		p.hasWeak, p.irregular = s.strength != heap.Strong, !e.isPlain(id) || s.elements && len(s.fields) > 0
-		for _, field := range s.fields {
-			p.offsets, p.extent = append(p.offsets, int32(field.Offset)), max(p.extent, field.Offset+e.encoding.RefWidth)
-			p.irregular = p.irregular || field.Offset < 0 || field.Offset > math.MaxInt32
-		}
-		if p.elements = s.elements; p.elements {
-			p.extent = e.objects.heap.Class(id).ElementsAt
-		}
-		p.references = p.elements || p.irregular || len(p.offsets) > 0
+func (e *edgeReader) plan(id heap.ClassID) plan {
+	s := e.shape(id)
+	p := plan{elements: s.elements, hasWeak: s.strength != heap.Strong, irregular: !e.isPlain(id) || s.elements && len(s.fields) > 0}
+	for _, field := range s.fields {
+		p.offsets, p.extent = append(p.offsets, int32(field.Offset)), max(p.extent, field.Offset+e.encoding.RefWidth)
+		p.irregular = p.irregular || field.Offset < 0 || field.Offset > math.MaxInt32
 	}
+	if p.elements {
+		p.extent = e.objects.heap.Class(id).ElementsAt
+	}
+	p.references = p.elements || p.irregular || len(p.offsets) > 0
+	return p
+}
+
+// analyze reads the edges into working files in dir, and then runs [graph.Analyze].
+func (e *edgeReader) analyze(ctx context.Context, dir string, store func(*graph.Paths) error) (tree *graph.Tree, err error) {
+	defer func() { err = errors.Join(err, e.blocks.close(), e.targets.close()) }()
+	if err := errors.Join(e.blocks.create(dir), e.targets.create(dir)); err != nil {
+		return nil, err
+	}
+	if err := Scan(ctx, e.objects, Pass[chunkEdges]{Task: "reading references", Visit: e.visit, Commit: e.commit}); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(spillValues(&e.blocks, e.packer.Last()), e.blocks.mapBack(), e.targets.mapBack()); err != nil {
+		return nil, err
+	}
+	e.in.Edges = graph.Edges{Targets: mapped.Cast[heap.Node](e.targets.view), Blocks: mapped.Cast[graph.Block](e.blocks.view), Wide: e.packer.Wide}
+	return graph.Analyze(ctx, e.scratch, e.in, store)
 }
 
 func (e *edgeReader) visit(c *chunkEdges, first heap.Node, batch Batch) {
-	if len(c.kinds) == 0 {
-		c.first = first
-	}
-	count := len(batch.Headers)
-	kinds, starts, sizes := extend(&c.kinds, count), extend(&c.starts, count), e.in.Sizes[first:][:count]
+	counts := extend(&c.counts, len(batch.Headers))
 	for i := range batch.Headers {
-		h := &batch.Headers[i]
-		start := len(c.targets)
-		kinds[i], starts[i], sizes[i] = uint32(h.Class), uint32(start), uint32(min(uint64(h.Size)/graph.SizeUnit, math.MaxUint32))
+		h, n := &batch.Headers[i], first+heap.Node(i)
+		e.in.SetNode(n, uint32(h.Class), h.Size)
 		p := &e.plans[h.Class]
 		if !p.references {
+			counts[i] = 0
 			continue
 		}
+		start := len(c.targets)
 		record := batch.Window[min(uint64(h.Place-batch.At), uint64(len(batch.Window))):]
 		switch length := int(h.Length) * e.encoding.RefWidth; {
 		case p.irregular || len(record) < p.extent+length:
-			e.addAny(c, first+heap.Node(i), p)
+			e.addAny(c, n, p)
 		case p.elements:
 			e.addElements(c, record[p.extent:][:length])
 		default:
@@ -118,6 +115,7 @@ func (e *edgeReader) visit(c *chunkEdges, first heap.Node, batch Batch) {
 		if len(c.targets)-start > 1 {
 			c.dropRepeats(start, p.hasWeak)
 		}
+		counts[i] = uint32(len(c.targets) - start)
 	}
 }
 
@@ -187,20 +185,9 @@ func (c *chunkEdges) dropRepeats(start int, hasWeak bool) {
 }
 
 func (e *edgeReader) commit(c *chunkEdges) error {
-	base, last := uint32(e.edges), uint32(e.edges)
-	e.edges += uint64(len(c.targets))
-	for i := range c.starts {
-		start := c.starts[i] + base
-		if start < last {
-			e.in.Edges.Wraps = append(e.in.Edges.Wraps, c.first+heap.Node(i-1))
-		}
-		c.starts[i], last = start, start
-	}
-	if uint32(e.edges) < last {
-		e.in.Edges.Wraps = append(e.in.Edges.Wraps, c.first+heap.Node(len(c.starts)-1))
-	}
-	err := errors.Join(spillValues(&e.kinds, c.kinds), spillValues(&e.starts, c.starts), spillValues(&e.targets, c.targets))
-	c.kinds, c.starts, c.targets = c.kinds[:0], c.starts[:0], c.targets[:0]
+	e.packed = e.packer.Append(e.packed[:0], c.counts)
+	err := errors.Join(spillValues(&e.blocks, e.packed), spillValues(&e.targets, c.targets))
+	c.counts, c.targets = c.counts[:0], c.targets[:0]
 	return err
 }
 

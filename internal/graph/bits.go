@@ -50,6 +50,14 @@ func (b Bits) all() iter.Seq[heap.Node] {
 	}
 }
 
+// appendMembers appends the members in the words [from, to), in ascending order.
+func (b Bits) appendMembers(nodes []heap.Node, from, to int) []heap.Node {
+	for n := range b[from:to].all() {
+		nodes = append(nodes, heap.Node(from*WordBits)+n)
+	}
+	return nodes
+}
+
 // RankWord is one word of [Ranks].
 type RankWord struct {
 	Bits   uint64

@@ -21,7 +21,7 @@ type core struct {
 	*search
 	members  Ranks
 	vertices int        // with the origin
-	edges    pile[pair] // between vertices, keyed by their source
+	edges    Pile[pair] // between vertices, keyed by their source
 
 	// Long climbs to an anchor leave shortcuts, so that all climbs together take linear time.
 	shortcuts   map[heap.Node]heap.Node
@@ -32,11 +32,11 @@ type core struct {
 const shortcutSpacing = 16
 
 func fold(ctx context.Context, s *search) *core {
-	nodes := len(s.KindOf)
+	nodes := s.len()
 	meter := startMeter(ctx, "folding trees", nodes)
 	defer meter.end()
 	c := &core{
-		search: s, edges: pile[pair]{scratch: s.scratch},
+		search: s, edges: Pile[pair]{scratch: s.scratch},
 		shortcuts: map[heap.Node]heap.Node{}, hasShortcut: makeBits(s.scratch, nodes),
 	}
 	defer mapped.Free(s.scratch, c.hasShortcut)
@@ -47,7 +47,7 @@ func fold(ctx context.Context, s *search) *core {
 		c.edges.add(pair{c.vertex(s.paths.Parents[n]), c.vertex(n)})
 	}
 	mapped.Free(s.scratch, members)
-	for _, block := range s.joins.blocks() {
+	for _, block := range s.joins.Blocks() {
 		meter.report()
 		for _, join := range block {
 			c.edges.add(pair{c.anchor(join.item), c.vertex(join.key)})
@@ -60,15 +60,16 @@ func fold(ctx context.Context, s *search) *core {
 
 // findMembers returns the shared nodes and their ancestors. The target of an implied edge counts as shared.
 func (c *core) findMembers() Bits {
-	members := makeBits(c.scratch, len(c.KindOf))
-	for _, block := range c.joins.blocks() {
+	members := makeBits(c.scratch, c.len())
+	for _, block := range c.joins.Blocks() {
 		for _, join := range block {
 			members.add(join.key)
 		}
 	}
-	for _, kind := range c.Kinds {
+	for _, kind := range c.kinds {
 		if kind.Implied != heap.NoNode && !c.roots.has(kind.Implied) {
 			members.add(kind.Implied)
+			c.shared.add(kind.Implied)
 		}
 	}
 	parents := c.paths.Parents
@@ -114,34 +115,31 @@ func (c *core) hoistImplied(meter *meter) {
 		last     heap.Node // the anchor of the last edge to it
 		strength heap.Strength
 	}
-	targets := make([]target, len(c.Kinds))
-	for i, kind := range c.Kinds {
+	targets := make([]target, len(c.kinds))
+	for i, kind := range c.kinds {
 		if kind.Implied != heap.NoNode && !c.roots.has(kind.Implied) {
 			targets[i] = target{c.vertex(kind.Implied), heap.NoNode, c.strengths.of(kind.Implied)}
 		}
 	}
-	for start := 0; start < len(c.KindOf); start += stepsPerReport {
-		for i, kind := range c.KindOf[start:min(start+stepsPerReport, len(c.KindOf))] {
-			n, t := heap.Node(start+i), &targets[kind]
-			if t.vertex == origin || c.strengths.of(n) != t.strength {
-				continue
-			}
-			if from := c.anchor(n); from != t.last {
-				c.edges.add(pair{from, t.vertex})
-				if t.last = from; from == origin {
-					t.vertex = origin
-				}
+	for n := range heap.Node(c.len()) {
+		meter.step()
+		t := &targets[c.kindOf(n)]
+		if t.vertex == origin || c.strengths.of(n) != t.strength {
+			continue
+		}
+		if from := c.anchor(n); from != t.last {
+			c.edges.add(pair{from, t.vertex})
+			if t.last = from; from == origin {
+				t.vertex = origin
 			}
 		}
-		meter.steps = stepsPerReport
-		meter.report()
 	}
 }
 
 // dominate fills in the tree's dominators and open nodes. It returns the far
 // nodes that have a dominator, keyed by it, and frees the core.
 func (c *core) dominate(ctx context.Context, tree *Tree) Table {
-	scratch, nodes := c.scratch, len(c.KindOf)
+	scratch, nodes := c.scratch, c.len()
 	defer mapped.Free(scratch, c.members)
 	dominators, dominated := dominators(ctx, scratch, c.vertices, &c.edges)
 	defer mapped.Free(scratch, dominators)
@@ -160,7 +158,8 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 	for _, n := range c.paths.Implied {
 		far.add(n)
 	}
-	children, found := pile[pair]{scratch: scratch}, pile[heap.Node]{scratch: scratch}
+	children := Pile[pair]{scratch: scratch}
+	tree.Dominators.scratch = scratch
 	defer children.free()
 	for v := origin + 1; v < c.vertices; v++ {
 		n, dominator := nodeOf[v], nodeOf[dominators[v]]
@@ -168,14 +167,13 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 			continue
 		}
 		far.add(n)
-		found.add(dominator)
+		tree.Dominators.add(dominator)
 		if dominator == heap.NoNode {
 			c.roots.add(n) // which from here on marks the top of the tree
 		} else {
 			children.add(pair{dominator, n})
 		}
 	}
-	tree.Dominators = found.flatten()
 	tree.Far, _ = far.intoRanks(scratch, 0)
 	return gather(scratch, nodes, &children)
 }
@@ -185,14 +183,14 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 func (c *core) findOpen(nodeOf []heap.Node, dominated []uint32) Bits {
 	type branch struct{ parent, waiting, below uint32 }
 	const peeled = ^uint32(0)
-	branches := mapped.Make[branch](c.scratch, c.vertices)
+	branches := makeResident[branch](c.scratch, c.vertices)
 	defer mapped.Free(c.scratch, branches)
 	for v := origin + 1; v < c.vertices; v++ {
 		parent := c.vertex(c.paths.Parents[nodeOf[v]])
 		branches[v].parent = uint32(parent)
 		branches[parent].waiting++
 	}
-	open := makeBits(c.scratch, len(c.KindOf))
+	open := makeBits(c.scratch, c.len())
 	for leaf := origin + 1; leaf < c.vertices; leaf++ {
 		for v := uint32(leaf); v != origin && branches[v].waiting == 0; v = branches[v].parent {
 			b := &branches[v]

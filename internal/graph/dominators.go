@@ -14,36 +14,36 @@ import (
 // This is the simple version of Lengauer and Tarjan, "A Fast Algorithm for
 // Finding Dominators in a Flowgraph" (1979), which takes O(m log n) time.
 // Semi-NCA is no alternative: it takes quadratic time on a doubly linked list.
-func dominators(ctx context.Context, scratch *mapped.Scratch, vertices int, edges *pile[pair]) (dominators, dominated []uint32) {
+func dominators(ctx context.Context, scratch *mapped.Scratch, vertices int, edges *Pile[pair]) (dominators, dominated []uint32) {
 	const passes = 2
 	l := lengauerTarjan{scratch: scratch, meter: startMeter(ctx, "finding dominators", passes*vertices)}
 	defer l.meter.end()
 
-	successors := group(scratch, vertices, nil, edges.blocks())
+	successors := group(scratch, vertices, nil, edges.Blocks())
 	edges.free()
-	l.forest = mapped.Make[link](scratch, vertices)
+	l.forest = makeResident[link](scratch, vertices)
 	number, later := l.number(&successors)
 	defer mapped.Free(scratch, number)
 	successors.free(scratch)
 
-	predecessors := group(scratch, vertices, nil, later.blocks())
+	predecessors := group(scratch, vertices, nil, later.Blocks())
 	later.free()
 	dom := l.solve(&predecessors)
 	defer mapped.Free(scratch, dom)
 	predecessors.free(scratch)
 	mapped.Free(scratch, l.forest)
 
-	below := mapped.Make[uint32](scratch, vertices)
+	below := makeResident[uint32](scratch, vertices)
 	defer mapped.Free(scratch, below)
 	for w := vertices - 1; w > origin; w-- {
 		below[dom[w]] += below[w] + 1
 	}
-	vertex := mapped.Make[uint32](scratch, vertices)
+	vertex := makeResident[uint32](scratch, vertices)
 	defer mapped.Free(scratch, vertex)
 	for v, w := range number {
 		vertex[w] = uint32(v)
 	}
-	dominators, dominated = mapped.Make[uint32](scratch, vertices), mapped.Make[uint32](scratch, vertices)
+	dominators, dominated = makeResident[uint32](scratch, vertices), makeResident[uint32](scratch, vertices)
 	for v, w := range number {
 		dominators[v], dominated[v] = vertex[dom[w]], below[w]
 	}
@@ -67,12 +67,12 @@ type link struct {
 
 // number is step 1. It returns the number of each vertex, and the edges from a
 // later vertex to an earlier one, keyed by their target. Other edges need no EVAL, and count at once.
-func (l *lengauerTarjan) number(successors *Lists) (number []uint32, later *pile[pair]) {
+func (l *lengauerTarjan) number(successors *Lists) (number []uint32, later *Pile[pair]) {
 	type frame struct {
 		at, end int64 // the successors that are left
 		number  uint32
 	}
-	number, later = mapped.Make[uint32](l.scratch, len(l.forest)), &pile[pair]{scratch: l.scratch}
+	number, later = makeResident[uint32](l.scratch, len(l.forest)), &Pile[pair]{scratch: l.scratch}
 	stack := mapped.Make[frame](l.scratch, len(l.forest))[:0]
 	defer mapped.Free(l.scratch, stack)
 
@@ -107,10 +107,10 @@ func (l *lengauerTarjan) number(successors *Lists) (number []uint32, later *pile
 // Georgiadis, Tarjan and Werneck, "Finding Dominators in Practice" (2006).
 func (l *lengauerTarjan) solve(predecessors *Lists) []uint32 {
 	vertices := len(l.forest)
-	dom, semi := mapped.Make[uint32](l.scratch, vertices), mapped.Make[uint32](l.scratch, vertices)
+	dom, semi := makeResident[uint32](l.scratch, vertices), makeResident[uint32](l.scratch, vertices)
 	defer mapped.Free(l.scratch, semi)
 	// Until w is processed, bucket[w] is the first of its bucket; afterwards, the next in the one that w is in.
-	bucket := mapped.Make[uint32](l.scratch, vertices)
+	bucket := makeResident[uint32](l.scratch, vertices)
 	defer mapped.Free(l.scratch, bucket)
 
 	for w := uint32(vertices - 1); w > origin; w-- {

@@ -15,7 +15,7 @@
 //  2. The graph is folded to its core: the nodes with more than one valid edge
 //     to them, and their ancestors. Any other node's dominator is its parent (core.go).
 //  3. Lengauer and Tarjan's algorithm runs on the core (dominators.go).
-//  4. A depth-first walk of the dominator tree sums up the sizes (retain.go).
+//  4. A depth-first walk of the dominator tree sums up the sizes (walk.go).
 //
 // Beside the input, that takes about 6 bytes a node, 12 for each edge outside
 // the search's tree, and 80 for each node of the core. Nothing recurses.
@@ -29,59 +29,8 @@ import (
 	"github.com/heapscan/heapscan/internal/parallel"
 )
 
-// SizeUnit is the number of bytes of which every node's size is a multiple.
-const SizeUnit = 8
-
 // Strengths is the number of values of [heap.Strength].
 const Strengths = int(heap.Unreachable) + 1
-
-// Kind is what the nodes of one kind have in common.
-type Kind struct {
-	// Implied is the target of a strong edge that each of them has without
-	// listing it, or [heap.NoNode].
-	Implied heap.Node
-	// First is the strength of the first edge that each lists; all others are
-	// strong. Unless it is strong too, that edge may be [heap.NoNode].
-	First heap.Strength
-}
-
-// Input is a graph. Its nodes are 0 to len(KindOf)-1.
-type Input struct {
-	Kinds  []Kind
-	KindOf []uint32 // by node: an index into Kinds
-	Edges  Edges
-	// Sizes holds each node's size in units of [SizeUnit]. [Analyze] overwrites it.
-	Sizes []uint32
-
-	Roots []heap.Node // may repeat
-	// Fallbacks are roots unless a strong path leads to them from Roots.
-	Fallbacks []heap.Node
-
-	// Groupings each map the kinds to groups, numbered below len(Kinds), whose
-	// retained sizes are wanted.
-	Groupings [][]uint32
-}
-
-// Edges lists the targets of each node, without repeats.
-type Edges struct {
-	// Starts holds the low 32 bits of the position of each node's first target,
-	// and last those of len(Targets).
-	Starts []uint32
-	// Wraps lists the nodes whose targets cross a multiple of 2³², or end at one.
-	Wraps   []heap.Node
-	Targets []heap.Node
-}
-
-func (e *Edges) of(n heap.Node) []heap.Node {
-	start := e.Starts[n]
-	at, count := int(start), int(e.Starts[int(n)+1]-start)
-	for _, wrap := range e.Wraps {
-		if wrap < n {
-			at += 1 << 32
-		}
-	}
-	return e.Targets[at : at+count]
-}
 
 // Total is the number and size of some nodes.
 type Total struct {
@@ -104,7 +53,7 @@ type Tree struct {
 	// Far marks the nodes whose dominator is in Dominators, at their rank. Any
 	// other node's dominator is its parent.
 	Far        Ranks
-	Dominators []heap.Node // [heap.NoNode] at the top of the tree
+	Dominators Pile[heap.Node] // [heap.NoNode] at the top of the tree
 	// Open marks the nodes that do not dominate all the nodes whose chain of parents passes through them.
 	Open Bits
 
@@ -115,39 +64,48 @@ type Tree struct {
 	Top [Strengths][]heap.Node
 
 	Retained []Packed // by node
-	Large    []Large
-	Loose    []Loose
+	Large    Pile[Large]
+	Loose    Pile[Loose]
 
 	Totals [Strengths]Total
-	// ByKind and ByGroup hold the size that the nodes of each kind, and of each
-	// group of each grouping, retain. A node that another of them dominates counts once.
+	// ByKind and ByGroup hold, by kind, the size that the nodes of that kind and of its
+	// groups retain. A node that another of them dominates counts once.
 	ByKind  []heap.Bytes
-	ByGroup [][]heap.Bytes
+	ByGroup [Groupings][]heap.Bytes
 }
 
 // Analyze runs the four steps. It calls store with the paths, on another
-// goroutine, while it works on the tree. The arrays of both come from scratch;
-// the paths' referrers last only for that call.
+// goroutine, while it works on the tree. The paths last only for that call, and
+// the tree until scratch is closed.
 func Analyze(ctx context.Context, scratch *mapped.Scratch, in *Input, store func(*Paths) error) (*Tree, error) {
-	s, err := mapped.Guarded(func() (*search, error) { return newSearch(ctx, scratch, in).run(), nil })
-	if err != nil {
-		return nil, err
-	}
-	var tree *Tree
-	err = parallel.Do(ctx,
-		func(context.Context) error {
-			paths := s.paths
-			paths.Referrers = gather(scratch, len(in.KindOf), &s.joins, &s.idle)
-			defer paths.Referrers.free(scratch)
-			return store(&paths)
-		},
-		func(ctx context.Context) error {
-			tree = new(Tree)
-			far := fold(ctx, s).dominate(ctx, tree)
-			return retain(ctx, s, tree, far)
-		})
-	if err != nil {
-		return nil, err
-	}
-	return tree, nil
+	return mapped.Guarded(func() (*Tree, error) {
+		s, tree := newSearch(ctx, scratch, in).run(), new(Tree)
+		gathered := make(chan struct{})
+		var far Table
+		err := parallel.Do(ctx,
+			func(context.Context) error {
+				paths := s.paths
+				paths.Referrers = gather(scratch, in.len(), &s.joins, &s.idle)
+				close(gathered)
+				defer paths.Referrers.free(scratch)
+				return store(&paths)
+			},
+			func(ctx context.Context) error {
+				c := fold(ctx, s)
+				select {
+				case <-gathered:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+				s.joins.free()
+				s.idle.free()
+				far = c.dominate(ctx, tree)
+				return nil
+			})
+		if err != nil {
+			return nil, err
+		}
+		defer mapped.Free(scratch, s.paths.Parents)
+		return tree, retain(ctx, s, tree, far)
+	})
 }

@@ -1,57 +1,73 @@
 package graph
 
 import (
+	"context"
+	"slices"
+
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/mapped"
+	"github.com/heapscan/heapscan/internal/parallel"
 )
 
 // pair says that an item belongs in the list of a key.
 type pair struct{ key, item heap.Node }
 
-// The blocks of a pile double in length between these bounds.
-const minBlock, maxBlock = 1 << 4, 1 << 20
+// A pile's first block grows like any slice, and is then followed by others of its final length.
+const pileBlock = 1 << 19
 
-// pile is a list of unknown length, which grows without being copied.
-type pile[T any] struct {
+// Pile is a list of unknown length, which grows without being copied.
+type Pile[T any] struct {
 	scratch *mapped.Scratch
 	full    [][]T
 	last    []T
 }
 
-func (p *pile[T]) add(value T) {
-	if len(p.last) == cap(p.last) {
+func (p *Pile[T]) add(value T) {
+	if len(p.last) == pileBlock {
 		p.grow()
 	}
 	p.last = append(p.last, value)
 }
 
-func (p *pile[T]) grow() {
-	if len(p.last) > 0 {
-		p.full = append(p.full, p.last)
-	}
-	p.last = mapped.Make[T](p.scratch, min(max(minBlock, 2*len(p.last)), maxBlock))[:0]
+func (p *Pile[T]) grow() {
+	p.full = append(p.full, p.last)
+	p.last = mapped.Make[T](p.scratch, pileBlock)[:0]
 }
 
-func (p *pile[T]) blocks() [][]T { return append(p.full[:len(p.full):len(p.full)], p.last) }
+func (p *Pile[T]) len() int { return len(p.full)*pileBlock + len(p.last) }
 
-func (p *pile[T]) free() {
-	for _, block := range p.blocks() {
+func (p *Pile[T]) at(i int) *T {
+	if block := i / pileBlock; block < len(p.full) {
+		return &p.full[block][i%pileBlock]
+	}
+	return &p.last[i%pileBlock]
+}
+
+// Blocks returns the values, in several slices.
+func (p *Pile[T]) Blocks() [][]T { return append(slices.Clip(p.full), p.last) }
+
+func (p *Pile[T]) free() {
+	for _, block := range p.Blocks() {
 		mapped.Free(p.scratch, block)
 	}
 	p.full, p.last = nil, nil
 }
 
-// flatten returns the values in one array, and empties the pile.
-func (p *pile[T]) flatten() []T {
-	count := 0
-	for _, block := range p.blocks() {
-		count += len(block)
+// residentStride is how much of an array one goroutine touches at a time: a huge page.
+const residentStride = 2 << 20
+
+// makeResident is [mapped.Make] for an array that one goroutine will use in
+// full. All processors share the page faults, which in a virtual machine can
+// cost more than the work itself.
+func makeResident[T any](scratch *mapped.Scratch, n int) []T {
+	values := mapped.Make[T](scratch, n)
+	bytes := mapped.Bytes(values)
+	if err := parallel.For(context.Background(), len(bytes)/residentStride, func(i int) error {
+		bytes[i*residentStride] = 0
+		return nil
+	}); err != nil {
+		mapped.Abort(err)
 	}
-	values := mapped.Make[T](p.scratch, count)[:0]
-	for _, block := range p.blocks() {
-		values = append(values, block...)
-	}
-	p.free()
 	return values
 }
 
@@ -78,7 +94,7 @@ func group(scratch *mapped.Scratch, count int, keys Ranks, blocks [][]pair) List
 		return int(keys.rank(p.key))
 	}
 	// Counting two places ahead leaves starts[i+1] as the cursor of list i, which ends as the start of the next.
-	starts := mapped.Make[int64](scratch, count+2)
+	starts := makeResident[int64](scratch, count+2)
 	for _, block := range blocks {
 		for _, p := range block {
 			starts[list(p)+2]++
@@ -87,7 +103,7 @@ func group(scratch *mapped.Scratch, count int, keys Ranks, blocks [][]pair) List
 	for i := 2; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
-	items := mapped.Make[heap.Node](scratch, int(starts[count+1]))
+	items := makeResident[heap.Node](scratch, int(starts[count+1]))
 	for _, block := range blocks {
 		for _, p := range block {
 			cursor := &starts[list(p)+1]
@@ -105,10 +121,10 @@ type Table struct {
 }
 
 // gather makes a table of pairs whose keys are below nodes.
-func gather(scratch *mapped.Scratch, nodes int, piles ...*pile[pair]) Table {
+func gather(scratch *mapped.Scratch, nodes int, piles ...*Pile[pair]) Table {
 	var blocks [][]pair
 	for _, p := range piles {
-		blocks = append(blocks, p.blocks()...)
+		blocks = append(blocks, p.Blocks()...)
 	}
 	present := makeBits(scratch, nodes)
 	for _, block := range blocks {

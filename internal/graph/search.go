@@ -10,9 +10,12 @@ import (
 	"github.com/heapscan/heapscan/internal/mapped"
 )
 
-// A level that holds more than one node in wideLevel is put in ascending order,
-// which turns the search's random reads into a sweep.
+// A level that holds more than one node in wideLevel is kept as a set and taken
+// in ascending order, which turns the search's random reads into a sweep.
 const wideLevel = 512
+
+// sweepWords is how much of such a set is taken at a time.
+const sweepWords = 64
 
 // search is a breadth-first search, made once for each strength, strongest first.
 type search struct {
@@ -24,17 +27,18 @@ type search struct {
 	paths     Paths
 	strengths strengths
 	roots     Bits // with the fallbacks and the entries to unreachable nodes
+	shared    Bits // the targets of edges outside the tree
 	depth     int  // of the deepest node
 
 	// The listed edges outside the tree, keyed by their target. Joins are valid
 	// and lead to no root; the idle ones cannot affect a dominator.
-	joins, idle pile[pair]
+	joins, idle Pile[pair]
 
-	seen     Bits
-	sorter   Bits        // empty between uses
-	queue    []heap.Node // one level, and then the next
-	strength heap.Strength
-	seeds    [Strengths][]seed
+	seen           Bits
+	level, earlier Bits        // for a sweep: a level, and what was seen before the next
+	queue          []heap.Node // one level, and then the next
+	strength       heap.Strength
+	seeds          [Strengths][]seed
 }
 
 // seed is an edge that waits for the search at its own strength.
@@ -44,20 +48,21 @@ type seed struct {
 }
 
 func newSearch(ctx context.Context, scratch *mapped.Scratch, in *Input) *search {
-	nodes := len(in.KindOf)
+	nodes := in.len()
 	s := &search{
 		Input: in, ctx: ctx, scratch: scratch,
 		strengths: mapped.Make[StrengthWord](scratch, nodes/NodesPerStrengthWord+1),
-		roots:     makeBits(scratch, nodes), seen: makeBits(scratch, nodes), sorter: makeBits(scratch, nodes),
-		joins: pile[pair]{scratch: scratch}, idle: pile[pair]{scratch: scratch},
+		roots:     makeBits(scratch, nodes), seen: makeBits(scratch, nodes), shared: makeBits(scratch, nodes),
+		level: makeBits(scratch, nodes), earlier: makeBits(scratch, nodes),
+		joins: Pile[pair]{scratch: scratch}, idle: Pile[pair]{scratch: scratch},
 	}
-	s.paths = Paths{Parents: mapped.Make[heap.Node](scratch, nodes), Strengths: s.strengths}
+	s.paths = Paths{Parents: makeResident[heap.Node](scratch, nodes), Strengths: s.strengths}
 	s.queue = mapped.Make[heap.Node](scratch, nodes)[:0]
 	return s
 }
 
 func (s *search) run() *search {
-	s.meter = startMeter(s.ctx, "finding paths", len(s.KindOf))
+	s.meter = startMeter(s.ctx, "finding paths", s.len())
 	defer s.meter.end()
 	s.spreadFrom(s.Roots...)
 	s.spreadFrom(s.Fallbacks...)
@@ -71,7 +76,8 @@ func (s *search) run() *search {
 
 	slices.Sort(s.paths.Implied)
 	mapped.Free(s.scratch, s.seen)
-	mapped.Free(s.scratch, s.sorter)
+	mapped.Free(s.scratch, s.level)
+	mapped.Free(s.scratch, s.earlier)
 	mapped.Free(s.scratch, s.queue)
 	return s
 }
@@ -93,13 +99,52 @@ func (s *search) spread(seeds []seed) {
 		if len(s.queue) == 0 {
 			depth = seeds[0].depth
 		}
-		s.depth = max(s.depth, int(depth)+1)
-		level := s.queue
-		s.expand(level, depth)
-		for ; len(seeds) > 0 && seeds[0].depth == depth; seeds = seeds[1:] {
-			s.follow(seeds[0].from, seeds[0].to)
+		if s.isWide(len(s.queue)) {
+			depth, seeds = s.sweep(depth, seeds)
+		} else {
+			done := len(s.queue)
+			s.expand(s.queue, depth)
+			seeds = s.sow(seeds, depth)
+			s.queue = append(s.queue[:0], s.queue[done:]...)
 		}
-		s.advance(s.queue[len(level):])
+		s.depth = max(s.depth, int(depth)+1)
+	}
+}
+
+func (s *search) isWide(level int) bool { return level > s.len()/wideLevel+1 }
+
+// sow follows the seeds of one depth, and returns the deeper ones.
+func (s *search) sow(seeds []seed, depth uint32) []seed {
+	for ; len(seeds) > 0 && seeds[0].depth == depth; seeds = seeds[1:] {
+		s.follow(seeds[0].from, seeds[0].to)
+	}
+	return seeds
+}
+
+// sweep takes the levels from the queue's on for as long as they are wide. It
+// leaves the next in the queue, and returns the depth of the last.
+func (s *search) sweep(depth uint32, seeds []seed) (uint32, []seed) {
+	clear(s.level)
+	for _, n := range s.queue {
+		s.level.add(n)
+	}
+	copy(s.earlier, s.seen)
+	for ; ; depth++ {
+		for word := 0; word < len(s.level); word += sweepWords {
+			s.queue = s.level.appendMembers(s.queue[:0], word, min(word+sweepWords, len(s.level)))
+			s.expand(s.queue, depth)
+		}
+		s.queue = s.queue[:0]
+		seeds = s.sow(seeds, depth)
+		count := 0
+		for i, word := range s.seen {
+			s.level[i], s.earlier[i] = word&^s.earlier[i], word
+			count += bits.OnesCount64(s.level[i])
+		}
+		if !s.isWide(count) {
+			s.queue = s.level.appendMembers(s.queue[:0], 0, len(s.level))
+			return depth, seeds
+		}
 	}
 }
 
@@ -107,7 +152,7 @@ func (s *search) spread(seeds []seed) {
 func (s *search) expand(level []heap.Node, depth uint32) {
 	for _, n := range level {
 		s.meter.step()
-		kind, targets := s.Kinds[s.KindOf[n]], s.Edges.of(n)
+		kind, targets := &s.kinds[s.kindOf(n)], s.Edges.of(n)
 		if kind.First != heap.Strong && len(targets) > 0 {
 			s.followFirst(seed{n, targets[0], depth}, kind.First)
 			targets = targets[1:]
@@ -154,28 +199,12 @@ func (s *search) adopt(parent, n heap.Node) {
 
 // setAside records an edge to a node that has been seen.
 func (s *search) setAside(from, to heap.Node) {
+	s.shared.add(to)
 	if from == to || s.roots.has(to) || s.strength != heap.Strong && s.strengths.of(to) != s.strength {
 		s.idle.add(pair{to, from})
 	} else {
 		s.joins.add(pair{to, from})
 	}
-}
-
-// advance moves the next level to the front of the queue.
-func (s *search) advance(next []heap.Node) {
-	if len(next) <= len(s.KindOf)/wideLevel {
-		s.queue = append(s.queue[:0], next...)
-		return
-	}
-	for _, n := range next {
-		s.sorter.add(n)
-	}
-	queue := s.queue[:0]
-	for n := range s.sorter.all() {
-		queue = append(queue, n)
-	}
-	s.queue = queue
-	clear(s.sorter)
 }
 
 // spreadOverUnreachable searches all that is left, from as few roots as can be.
@@ -184,8 +213,8 @@ func (s *search) advance(next []heap.Node) {
 // to a later one, so in reverse order each that is still unseen lies in a
 // strongly connected component that no edge enters.
 func (s *search) spreadOverUnreachable() {
-	nodes := len(s.KindOf)
-	marked, entries := makeBits(s.scratch, nodes), pile[heap.Node]{scratch: s.scratch}
+	nodes := s.len()
+	marked, entries := makeBits(s.scratch, nodes), Pile[heap.Node]{scratch: s.scratch}
 	defer mapped.Free(s.scratch, marked)
 	defer entries.free()
 	copy(marked, s.seen)
@@ -199,7 +228,7 @@ func (s *search) spreadOverUnreachable() {
 			s.mark(marked, heap.Node(n))
 		}
 	}
-	for _, block := range slices.Backward(entries.blocks()) {
+	for _, block := range slices.Backward(entries.Blocks()) {
 		for _, n := range slices.Backward(block) {
 			s.spreadFrom(n)
 		}
@@ -216,7 +245,7 @@ func (s *search) mark(marked Bits, n heap.Node) {
 				stack = append(stack, to)
 			}
 		}
-		if to := s.Kinds[s.KindOf[n]].Implied; to != heap.NoNode && marked.claim(to) {
+		if to := s.kinds[s.kindOf(n)].Implied; to != heap.NoNode && marked.claim(to) {
 			stack = append(stack, to)
 		}
 	}

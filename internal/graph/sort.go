@@ -61,13 +61,6 @@ func (s *childSorter) sort(nodes []heap.Node) {
 	slices.SortStableFunc(nodes[:huge], func(a, b heap.Node) int { return cmp.Compare(s.size(b), s.size(a)) })
 }
 
-func (t *Tree) size(n heap.Node) heap.Bytes {
-	if i, ok := t.Retained[n].Large(); ok {
-		return t.Large[i].Size
-	}
-	return t.Retained[n].Small().Size
-}
-
 const (
 	radixBits = 11
 	// minRadixSort is the length from which a radix sort beats comparisons.
