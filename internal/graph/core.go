@@ -5,6 +5,7 @@ import (
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/mapped"
+	"github.com/heapscan/heapscan/internal/progress"
 )
 
 // origin is the vertex above all roots.
@@ -31,43 +32,71 @@ type core struct {
 // shortcutSpacing is the number of steps between the shortcuts that one climb leaves.
 const shortcutSpacing = 16
 
+// fold returns the core of the whole graph.
 func fold(ctx context.Context, s *search) *core {
-	nodes := s.len()
-	meter := startMeter(ctx, "folding trees", nodes)
+	meter := startMeter(ctx, "folding trees", s.len())
 	defer meter.end()
+	settled := settle(ctx, s)
+	c := newCore(s, s.joins.Blocks(), meter)
+	defer mapped.Free(s.scratch, c.hasShortcut)
+	c.hoistImplied(settled, meter)
+	c.shortcuts = nil
+	return c
+}
+
+// settle reports, by kind, whether the implied target is known to have no
+// dominator. That spares the core an edge for each node of the kind.
+//
+// It solves a small part of the graph: the search's tree and a sample of edges near
+// the roots. More edges never add a dominator, so a node that has none there has none at all.
+func settle(ctx context.Context, s *search) []bool {
+	ctx = progress.Listen(ctx, nil)
+	c := newCore(s, [][]pair{s.joins.Blocks()[0][:min(s.sample.joins, maxSampleJoins)], s.sample.implied}, quietMeter(ctx))
+	defer mapped.Free(s.scratch, c.members)
+	mapped.Free(s.scratch, c.hasShortcut)
+	places := dominators(ctx, s.scratch, c.vertices, &c.edges)
+	defer mapped.Free(s.scratch, places)
+	settled := make([]bool, len(s.kinds))
+	for i, kind := range s.kinds {
+		settled[i] = c.isImplied(kind.Implied) && places[c.vertex(kind.Implied)].dominator == origin
+	}
+	return settled
+}
+
+// isImplied reports whether a kind's implied edges can matter, given their target.
+func (s *search) isImplied(n heap.Node) bool { return n != heap.NoNode && !s.roots.has(n) }
+
+// newCore returns the core of the search's tree with the given joins. It lacks the implied edges.
+func newCore(s *search, joins [][]pair, meter *meter) *core {
 	c := &core{
 		search: s, edges: Pile[pair]{scratch: s.scratch},
-		shortcuts: map[heap.Node]heap.Node{}, hasShortcut: makeBits(s.scratch, nodes),
+		shortcuts: map[heap.Node]heap.Node{}, hasShortcut: makeBits(s.scratch, s.len()),
 	}
-	defer mapped.Free(s.scratch, c.hasShortcut)
-
-	members := c.findMembers()
+	members := c.findMembers(joins)
+	defer mapped.Free(s.scratch, members)
 	c.members, c.vertices = members.ranked(mapped.Make[RankWord](s.scratch, len(members)), origin+1)
 	for n := range members.all() {
 		c.edges.add(pair{c.vertex(s.paths.Parents[n]), c.vertex(n)})
 	}
-	mapped.Free(s.scratch, members)
-	for _, block := range s.joins.Blocks() {
+	for _, block := range joins {
 		meter.report()
 		for _, join := range block {
 			c.edges.add(pair{c.anchor(join.item), c.vertex(join.key)})
 		}
 	}
-	c.hoistImplied(meter)
-	c.shortcuts = nil
 	return c
 }
 
 // findMembers returns the shared nodes and their ancestors. The target of an implied edge counts as shared.
-func (c *core) findMembers() Bits {
+func (c *core) findMembers(joins [][]pair) Bits {
 	members := makeBits(c.scratch, c.len())
-	for _, block := range c.joins.Blocks() {
+	for _, block := range joins {
 		for _, join := range block {
 			members.add(join.key)
 		}
 	}
 	for _, kind := range c.kinds {
-		if kind.Implied != heap.NoNode && !c.roots.has(kind.Implied) {
+		if c.isImplied(kind.Implied) {
 			members.add(kind.Implied)
 			c.shared.add(kind.Implied)
 		}
@@ -109,7 +138,7 @@ func (c *core) anchor(n heap.Node) heap.Node {
 }
 
 // hoistImplied adds the valid implied edges, leaving out most repeats.
-func (c *core) hoistImplied(meter *meter) {
+func (c *core) hoistImplied(settled []bool, meter *meter) {
 	type target struct {
 		vertex   heap.Node // the origin once no edge can change its dominator
 		last     heap.Node // the anchor of the last edge to it
@@ -117,7 +146,10 @@ func (c *core) hoistImplied(meter *meter) {
 	}
 	targets := make([]target, len(c.kinds))
 	for i, kind := range c.kinds {
-		if kind.Implied != heap.NoNode && !c.roots.has(kind.Implied) {
+		switch {
+		case settled[i]:
+			c.edges.add(pair{origin, c.vertex(kind.Implied)})
+		case c.isImplied(kind.Implied):
 			targets[i] = target{c.vertex(kind.Implied), heap.NoNode, c.strengths.of(kind.Implied)}
 		}
 	}
@@ -141,9 +173,8 @@ func (c *core) hoistImplied(meter *meter) {
 func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 	scratch, nodes := c.scratch, c.len()
 	defer mapped.Free(scratch, c.members)
-	dominators, dominated := dominators(ctx, scratch, c.vertices, &c.edges)
-	defer mapped.Free(scratch, dominators)
-	defer mapped.Free(scratch, dominated)
+	places := dominators(ctx, scratch, c.vertices, &c.edges)
+	defer mapped.Free(scratch, places)
 
 	nodeOf := append(mapped.Make[heap.Node](scratch, c.vertices)[:0], heap.NoNode)
 	defer mapped.Free(scratch, nodeOf)
@@ -152,7 +183,7 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 			nodeOf = append(nodeOf, heap.Node(i*WordBits)+n)
 		}
 	}
-	tree.Open = c.findOpen(nodeOf, dominated)
+	tree.Open = c.findOpen(nodeOf, places)
 
 	far := makeBits(scratch, nodes)
 	for _, n := range c.paths.Implied {
@@ -162,7 +193,7 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 	tree.Dominators.scratch = scratch
 	defer children.free()
 	for v := origin + 1; v < c.vertices; v++ {
-		n, dominator := nodeOf[v], nodeOf[dominators[v]]
+		n, dominator := nodeOf[v], nodeOf[places[v].dominator]
 		if dominator == c.paths.Parents[n] && !far.has(n) {
 			continue
 		}
@@ -180,7 +211,7 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 
 // findOpen returns the nodes that have more vertices below them in the search's
 // tree than in the dominator tree. It counts those by peeling off leaves.
-func (c *core) findOpen(nodeOf []heap.Node, dominated []uint32) Bits {
+func (c *core) findOpen(nodeOf []heap.Node, places []dominance) Bits {
 	type branch struct{ parent, waiting, below uint32 }
 	const peeled = ^uint32(0)
 	branches := makeResident[branch](c.scratch, c.vertices)
@@ -197,7 +228,7 @@ func (c *core) findOpen(nodeOf []heap.Node, dominated []uint32) Bits {
 			b.waiting = peeled
 			branches[b.parent].waiting--
 			branches[b.parent].below += b.below + 1
-			if b.below != dominated[v] {
+			if b.below != places[v].dominated {
 				open.add(nodeOf[v])
 			}
 		}

@@ -61,9 +61,9 @@ func (o *overflow) add(large Large, loose Loose) Packed {
 	return isLarge | Packed(index)
 }
 
-func (t *Tree) size(n heap.Node) heap.Bytes {
+func (t *Tree) retainedOf(n heap.Node) Large {
 	if i, ok := t.Retained[n].Large(); ok {
-		return t.Large.at(i).Size
+		return *t.Large.at(i)
 	}
-	return t.Retained[n].Small().Size
+	return t.Retained[n].Small()
 }

@@ -34,12 +34,28 @@ type search struct {
 	// and lead to no root; the idle ones cannot affect a dominator.
 	joins, idle Pile[pair]
 
+	sample   sample
+	sampling bool
+
+	counts         []uint32 // by kind: the nodes expanded so far
 	seen           Bits
 	level, earlier Bits        // for a sweep: a level, and what was seen before the next
 	queue          []heap.Node // one level, and then the next
 	strength       heap.Strength
 	seeds          [Strengths][]seed
 }
+
+// sample is some valid edges near the roots, for [settle].
+type sample struct {
+	joins   int // how many of the first joins belong to it
+	implied []pair
+}
+
+// The bounds of a sample.
+const (
+	maxSampleDepth = 32
+	maxSampleJoins = pileBlock / 4
+)
 
 // seed is an edge that waits for the search at its own strength.
 type seed struct {
@@ -54,7 +70,7 @@ func newSearch(ctx context.Context, scratch *mapped.Scratch, in *Input) *search 
 		strengths: mapped.Make[StrengthWord](scratch, nodes/NodesPerStrengthWord+1),
 		roots:     makeBits(scratch, nodes), seen: makeBits(scratch, nodes), shared: makeBits(scratch, nodes),
 		level: makeBits(scratch, nodes), earlier: makeBits(scratch, nodes),
-		joins: Pile[pair]{scratch: scratch}, idle: Pile[pair]{scratch: scratch},
+		counts: make([]uint32, len(in.kinds)), joins: Pile[pair]{scratch: scratch}, idle: Pile[pair]{scratch: scratch},
 	}
 	s.paths = Paths{Parents: makeResident[heap.Node](scratch, nodes), Strengths: s.strengths}
 	s.queue = mapped.Make[heap.Node](scratch, nodes)[:0]
@@ -64,7 +80,9 @@ func newSearch(ctx context.Context, scratch *mapped.Scratch, in *Input) *search 
 func (s *search) run() *search {
 	s.meter = startMeter(s.ctx, "finding paths", s.len())
 	defer s.meter.end()
+	s.sampling = true
 	s.spreadFrom(s.Roots...)
+	s.sampling = false
 	s.spreadFrom(s.Fallbacks...)
 	for s.strength = heap.Soft; s.strength < heap.Unreachable; s.strength++ {
 		seeds := s.seeds[s.strength]
@@ -152,7 +170,8 @@ func (s *search) sweep(depth uint32, seeds []seed) (uint32, []seed) {
 func (s *search) expand(level []heap.Node, depth uint32) {
 	for _, n := range level {
 		s.meter.step()
-		kind, targets := &s.kinds[s.kindOf(n)], s.Edges.of(n)
+		id, targets := s.kindOf(n), s.Edges.of(n)
+		kind := &s.kinds[id]
 		if kind.First != heap.Strong && len(targets) > 0 {
 			s.followFirst(seed{n, targets[0], depth}, kind.First)
 			targets = targets[1:]
@@ -164,10 +183,23 @@ func (s *search) expand(level []heap.Node, depth uint32) {
 				s.setAside(n, to)
 			}
 		}
-		if kind.Implied != heap.NoNode && s.seen.claim(kind.Implied) {
-			s.adopt(n, kind.Implied)
-			s.paths.Implied = append(s.paths.Implied, kind.Implied)
+		if s.counts[id]++; bits.OnesCount32(s.counts[id]) == 1 && kind.Implied != heap.NoNode {
+			s.followImplied(n, kind.Implied, depth)
 		}
+	}
+	if depth < maxSampleDepth && s.sampling {
+		s.sample.joins = s.joins.len()
+	}
+}
+
+// followImplied is called for the first node of a kind, and for ever fewer of the rest.
+func (s *search) followImplied(from, to heap.Node, depth uint32) {
+	switch {
+	case s.seen.claim(to):
+		s.adopt(from, to)
+		s.paths.Implied = append(s.paths.Implied, to)
+	case depth < maxSampleDepth && s.sampling && !s.roots.has(to):
+		s.sample.implied = append(s.sample.implied, pair{to, from})
 	}
 }
 

@@ -48,7 +48,7 @@ func (s *childSorter) sort(nodes []heap.Node) {
 	}
 	keys, huge := s.keys[:len(nodes)], 0
 	for i, n := range nodes {
-		units := min(s.size(n)/SizeUnit, math.MaxUint32)
+		units := min(s.retainedOf(n).Size/SizeUnit, math.MaxUint32)
 		if units == math.MaxUint32 {
 			huge++
 		}
@@ -58,7 +58,7 @@ func (s *childSorter) sort(nodes []heap.Node) {
 	for i, key := range keys {
 		nodes[i] = heap.Node(key)
 	}
-	slices.SortStableFunc(nodes[:huge], func(a, b heap.Node) int { return cmp.Compare(s.size(b), s.size(a)) })
+	slices.SortStableFunc(nodes[:huge], func(a, b heap.Node) int { return cmp.Compare(s.retainedOf(b).Size, s.retainedOf(a).Size) })
 }
 
 const (

@@ -34,7 +34,7 @@ type walk struct {
 	overflow overflow
 
 	mu       sync.Mutex
-	children []*Pile[pair]
+	finished []*Pile[pair] // the children that each walker has listed
 }
 
 // walker walks subtrees depth first.
@@ -100,8 +100,8 @@ func retain(ctx context.Context, s *search, tree *Tree, far Table) error {
 	w.report(tree)
 	tree.Retained = mapped.Cast[Packed](mapped.Bytes(s.words))
 	tree.Large, tree.Loose = shared.overflow.large, shared.overflow.loose
-	tree.Children = gather(scratch, s.len(), shared.children...)
-	for _, children := range shared.children {
+	tree.Children = gather(scratch, s.len(), shared.finished...)
+	for _, children := range shared.finished {
 		children.free()
 	}
 	return tree.sortChildren(ctx, scratch)
@@ -205,7 +205,7 @@ func (w *walker) join(h *walker) {
 	children := h.children
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.walk.children = append(w.walk.children, &children)
+	w.finished = append(w.finished, &children)
 }
 
 // isNear reports whether the target of one of n's edges is a child of n that is not far.
