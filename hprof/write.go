@@ -45,8 +45,8 @@ type writtenClass struct {
 }
 
 // NewWriter writes all that precedes the objects. The id of a class is its
-// [heap.Class.Addr], which must not be zero; offsets and sizes in the catalog
-// are not used.
+// [heap.Class.Addr]; a class without one is left out, and must have no
+// instances. Offsets and sizes in the catalog are not used.
 func NewWriter(out io.Writer, catalog *heap.Catalog, roots *heap.Roots, opts WriteOptions) (*Writer, error) {
 	w := &Writer{
 		out:         out,
@@ -72,8 +72,8 @@ func (w *Writer) measureClasses() error {
 	w.classes = make([]writtenClass, len(w.catalog.Classes))
 	for id := range w.classes {
 		class := &w.catalog.Classes[id]
-		if class.Addr == 0 || max(len(class.Fields), len(class.Statics)) > math.MaxUint16 {
-			return fmt.Errorf("HPROF cannot hold %s: it has no class object, or too many fields", class.Name)
+		if max(len(class.Fields), len(class.Statics)) > math.MaxUint16 {
+			return fmt.Errorf("%s has more fields than HPROF can hold", class.Name)
 		}
 		values := class.Elem.Width(w.encoding.RefWidth)
 		if !class.IsArray() {

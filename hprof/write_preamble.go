@@ -39,7 +39,7 @@ func (p *preamble) name(text string) heap.Addr {
 	if !known {
 		id = heap.Addr(len(p.names) + 1)
 		p.names[text] = id
-		body := appendModifiedUTF8(p.w.appendID(nil, id), text)
+		body := AppendSymbol(p.w.appendID(nil, id), text)
 		p.head = append(appendRecordHeader(p.head, tagUTF8, len(body)), body...)
 	}
 	return id
@@ -76,15 +76,23 @@ func (p *preamble) subRecord(tag byte, parts ...any) {
 	p.heap.add(p.scratch)
 }
 
-func (p *preamble) loadClasses() {
+// classes yields the classes that have an id.
+func (p *preamble) classes(yield func(int, *heap.Class) bool) {
 	for id := range p.w.catalog.Classes {
-		class := &p.w.catalog.Classes[id]
+		if class := &p.w.catalog.Classes[id]; class.Addr != 0 && !yield(id, class) {
+			return
+		}
+	}
+}
+
+func (p *preamble) loadClasses() {
+	for id, class := range p.classes {
 		p.record(tagLoadClass, id+1, class.Addr, noTrace, p.name(InternalName(class.Name)))
 	}
 }
 
 func (p *preamble) traces(roots *heap.Roots) {
-	const lineUnknown = -1
+	const lineUnknown, unknownSignature = -1, ""
 	for i, frame := range roots.Frames {
 		serial, line := 0, int(frame.Line)
 		if classes := p.w.catalog.Named(frame.Class); len(classes) > 0 {
@@ -95,7 +103,7 @@ func (p *preamble) traces(roots *heap.Roots) {
 		} else if line == 0 {
 			line = lineUnknown
 		}
-		p.record(tagFrame, heap.Addr(i+1), p.name(frame.Method), p.name("()V"), p.name(frame.File), serial, line)
+		p.record(tagFrame, heap.Addr(i+1), p.name(frame.Method), p.name(unknownSignature), p.name(frame.File), serial, line)
 	}
 	p.record(tagTrace, noTrace, 0, 0)
 	for i, thread := range roots.Threads {
@@ -109,8 +117,7 @@ func (p *preamble) traces(roots *heap.Roots) {
 
 func (p *preamble) classDumps() {
 	const null, noConstants = heap.Addr(0), uint16(0)
-	for id := range p.w.catalog.Classes {
-		class := &p.w.catalog.Classes[id]
+	for id, class := range p.classes {
 		super, size := null, p.w.classes[id].values
 		if class.Super != heap.NoClass {
 			super = p.w.classes[class.Super].id
@@ -179,8 +186,8 @@ func InternalName(name string) string {
 	return dimensions + "L" + name + ";"
 }
 
-// appendModifiedUTF8 is the inverse of [heap.SymbolText].
-func appendModifiedUTF8(b []byte, text string) []byte {
+// AppendSymbol appends text in modified UTF-8. It is the inverse of [heap.SymbolText].
+func AppendSymbol(b []byte, text string) []byte {
 	for _, unit := range utf16.Encode([]rune(text)) {
 		switch {
 		case unit != 0 && unit < 0x80:

@@ -38,6 +38,34 @@ func TestBuiltValuesReadBack(t *testing.T) {
 	})
 }
 
+func TestStacksInACore(t *testing.T) {
+	b := sagen.NewBuilder()
+	local, global := b.Objects(), b.Objects()
+	b.Root(global)
+	b.Thread("idle")
+	b.Thread("main").Frame("app.Main", "sleep", -1).Frame("app.Main", "run", 12_345, local)
+
+	roots, err := open(t, save(t, t.TempDir(), b.Heap(), sagen.Output{Kind: sagen.Core})).Source().Roots(t.Context())
+	if err != nil || len(roots.Warnings) > 0 || len(roots.Threads) != 2 || roots.Threads[1].Note != "" {
+		t.Fatal(err, roots)
+	}
+	for _, want := range []heap.Root{
+		{Addr: local.Addr, Kind: heap.RootLocal, Thread: 1, Frame: 1},
+		{Addr: global.Addr, Kind: heap.RootJNIGlobal, Thread: -1, Frame: -1},
+	} {
+		if !slices.Contains(roots.Roots, want) {
+			t.Errorf("%+v is not in %+v", want, roots.Roots)
+		}
+	}
+	want := []heap.Frame{
+		{Class: "app.Main", Method: "sleep", File: "Main.java", Native: true},
+		{Class: "app.Main", Method: "run", File: "Main.java", Line: 12_345},
+	}
+	if !slices.Equal(roots.Frames, want) {
+		t.Errorf("got %+v, want %+v", roots.Frames, want)
+	}
+}
+
 func TestBuiltRootsReadBack(t *testing.T) {
 	b := sagen.NewBuilderWith(sagen.Options{NoClassRoots: true})
 	held := b.Objects().At(0x5000)

@@ -65,4 +65,5 @@ func open(t tb, path string) *snapshot.Snapshot {
 func eachKind(t *testing.T, test func(*testing.T, sagen.Output)) {
 	t.Helper()
 	t.Run("hprof", func(t *testing.T) { test(t, sagen.Output{}) })
+	t.Run("core", func(t *testing.T) { test(t, sagen.Output{Kind: sagen.Core}) })
 }

@@ -20,7 +20,6 @@ func drawSpec(t *rapid.T) sagen.Spec {
 		Skew:    rapid.Float64Range(0, 3).Draw(t, "skew"),
 		Needles: rapid.Int64Range(0, 40).Draw(t, "needles"),
 		Shape:   rapid.SampledFrom([]sagen.Shape{sagen.Tree, sagen.List, sagen.Tangle}).Draw(t, "shape"),
-		Layout:  rapid.SampledFrom([]sagen.Layout{sagen.Compressed}).Draw(t, "layout"),
 	}
 	spec.Objects = spec.MinObjects() + rapid.Int64Range(0, 2000).Draw(t, "objects")
 	return spec
@@ -36,7 +35,7 @@ type object struct {
 
 func shared(catalog *heap.Catalog, h heap.Header, o sagen.Output) object {
 	name := catalog.Class(h.Class).Name
-	if name == heap.ClassClass {
+	if name == heap.ClassClass && o.Kind == sagen.HPROF {
 		h.Size = 0 // the format does not record it
 	}
 	return object{h.Addr, name, h.Size, h.Length}
@@ -48,9 +47,13 @@ func TestModesFindTheDescribedObjects(t *testing.T) {
 		dir := t.TempDir()
 		rapid.Check(t, func(t *rapid.T) {
 			o.Compression = rapid.SampledFrom([]sagen.Compression{sagen.Plain, sagen.Plain, sagen.Gzip, sagen.Zstd}).Draw(t, "compression")
-			o.IDSize = rapid.SampledFrom([]int{8}).Draw(t, "id size")
-			o.SegmentSize = rapid.SampledFrom([]int{0, 1, 1000}).Draw(t, "segment size")
-			h := describe(t, drawSpec(t))
+			spec := drawSpec(t)
+			if o.Kind == sagen.HPROF {
+				o.IDSize = rapid.SampledFrom([]int{8, 4}).Draw(t, "id size")
+				o.SegmentSize = rapid.SampledFrom([]int{0, 1, 1000}).Draw(t, "segment size")
+				spec.Layout = rapid.SampledFrom([]sagen.Layout{sagen.Compressed, sagen.Uncompressed, sagen.Wide, sagen.Compact}).Draw(t, "layout")
+			}
+			h := describe(t, spec)
 			snap := open(t, save(t, dir, h, o))
 			name := rapid.SampledFrom([]string{"java.lang.Object", sagen.NodeClass, sagen.NeedleClass, "gen.p0.Item0", "int[]"}).Draw(t, "class")
 
@@ -88,7 +91,7 @@ func TestModesCountTheManifest(t *testing.T) {
 			}
 			for _, row := range manifest.Rows {
 				got := totals[snap.Catalog().BootClass(row.Class)]
-				if got.Count != row.Count || got.Size != row.Shallow && row.Class != heap.ClassClass {
+				if got.Count != row.Count || got.Size != row.Shallow && (row.Class != heap.ClassClass || o.Kind == sagen.Core) {
 					t.Fatalf("%s: got %v, want %v", mode, got, row)
 				}
 			}

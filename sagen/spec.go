@@ -81,7 +81,7 @@ func (s Spec) Validate() error {
 
 // MinObjects returns the least [Spec.Objects] that holds the classes and one node.
 func (s Spec) MinObjects() int64 {
-	const fixed = 15 // classes and objects that every described heap has
+	const fixed = 24 // classes and objects that every described heap has
 	return fixed + int64(s.Classes) + cellObjects
 }
 
@@ -94,6 +94,7 @@ func Describe(spec Spec) (*Heap, error) {
 	spec.Layout = cmp.Or(spec.Layout, Compressed)
 	b := NewBuilderWith(Options{Layout: spec.Layout})
 	b.Thread("main").Frame("gen.Main", "main", 1)
+	addJDKBasics(b)
 	c := newCells(b, spec)
 
 	// Plain objects make up the remainder, so that the total is exact.
@@ -107,6 +108,15 @@ func Describe(spec Spec) (*Heap, error) {
 	h := b.Heap()
 	h.cells = c
 	return h, nil
+}
+
+// addJDKBasics adds what every JVM has and VisualVM cannot do without: the
+// classes of references, and system properties.
+func addJDKBasics(b *Builder) {
+	for _, strength := range []string{"Soft", "Weak", "Final", "Phantom"} {
+		b.Lookup("java.lang.ref." + strength + "Reference")
+	}
+	b.Lookup("java.lang.System").Static("props", b.Class("java.util.Properties", "table").New("table", b.Objects()))
 }
 
 // itemClass defines generated class n. It adds some of the extraFields to a node.

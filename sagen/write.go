@@ -2,7 +2,9 @@ package sagen
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -15,10 +17,36 @@ import (
 
 // Output says how to write a heap. The zero value is a plain HPROF dump.
 type Output struct {
+	Kind        Kind
 	Compression Compression
 	IDSize      int // of an HPROF id: 4 or 8; zero is 8
 	SegmentSize int // up to which an HPROF segment is filled; zero is 1 MiB
 }
+
+// Validate reports a choice that does not go with the others, or with the heap's layout.
+func (o Output) Validate(layout Layout) error {
+	if o.Kind == Core && (cmp.Or(layout, Compressed) != Compressed || o.IDSize != 0) {
+		return errors.New("a core has the compressed layout, and no size of id to choose")
+	}
+	return nil
+}
+
+// Kind is a format of snapshot.
+type Kind uint8
+
+// The kinds.
+const (
+	HPROF Kind = iota
+	Core       // of HotSpot 17 on Linux x86-64, with the Serial collector and the [Compressed] layout
+)
+
+var kinds = choices[Kind]{{"hprof", HPROF}, {"core", Core}}
+
+// MarshalText writes the kind's name, in lower case.
+func (k Kind) MarshalText() ([]byte, error) { return kinds.name(k), nil }
+
+// UnmarshalText is the inverse of [Kind.MarshalText].
+func (k *Kind) UnmarshalText(text []byte) error { return kinds.parse("kind", text, k) }
 
 // format is a kind of snapshot whose beginning has been written.
 type format struct {
@@ -48,7 +76,14 @@ type part struct {
 // Write streams the heap to out. It encodes and compresses in parallel, in memory
 // that does not grow with the number of objects.
 func (h *Heap) Write(ctx context.Context, out io.Writer, o Output) error {
-	f, err := h.beginHPROF(o.Compression.writer(out), o)
+	if err := o.Validate(h.builder.options.Layout); err != nil {
+		return err
+	}
+	begin := h.beginHPROF
+	if o.Kind == Core {
+		begin = h.beginCore
+	}
+	f, err := begin(o.Compression.writer(out), o)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,9 +38,10 @@ func generateCommand() *command {
 The same flags always give the same bytes, and memory use does not grow with the size.`,
 		examples: []string{
 			"generate --size 2GB -o big.hprof",
-			"generate --objects 5000000 --shape tangle --manifest truth.json -o tangle.hprof",
+			"generate --kind core --objects 5000000 --shape tangle --manifest truth.json -o tangle.core",
 		},
 		flags: []cli.Flag{
+			textChoice("kind", "write this `KIND` of snapshot", &g.output.Kind, "hprof", "core"),
 			&cli.StringFlag{Name: "size", Destination: &g.size, Usage: "make the file about `SIZE` before compression, such as 500MB or 2GiB"},
 			&cli.Int64Flag{Name: "objects", Value: spec.Objects, Destination: &spec.Objects, Usage: "make exactly `N` objects"},
 			&cli.IntFlag{Name: "classes", Value: spec.Classes, Destination: &spec.Classes, Usage: "spread the nodes over `N` classes"},
@@ -63,7 +65,7 @@ func (g *generation) run(c *call) error {
 	if err := g.applySize(c); err != nil {
 		return err
 	}
-	if err := g.spec.Validate(); err != nil {
+	if err := cmp.Or(g.spec.Validate(), g.output.Validate(g.spec.Layout)); err != nil {
 		return usageError{err}
 	}
 	described, err := sagen.Describe(g.spec)
