@@ -126,7 +126,7 @@ func elementType(className string) heap.Type {
 
 func (c *cataloger) className(key uint64) string {
 	if id, ok := c.names[key]; ok {
-		if b, _ := c.symbols.records.find(id); len(b) > 0 {
+		if b := c.symbols.records.find(id); len(b) > 0 {
 			return heap.JavaName(heap.SymbolText(b))
 		}
 	}

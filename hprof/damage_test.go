@@ -37,7 +37,7 @@ func TestCutAtAnyByte(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			data := smallHeap(options)
 			whole := mustRead(t, data)
-			for size := range len(data) {
+			for size := range data {
 				var want []heap.Addr
 				for _, h := range whole.objects {
 					if o, _ := whole.Object(h.Place); len(o.Record) > 0 && int(h.Place)+len(o.Record) <= size {

@@ -188,23 +188,24 @@ func (d *decoder) decodePlain(b []byte, at heap.Place, stop int, out []heap.Head
 		var length uint32
 		var shallow heap.Bytes
 		var size int
-		if h[0] == subPrimitiveArray {
+		switch h[0] {
+		case subPrimitiveArray:
 			array := &d.arrays[h[17]]
 			if array.stored == 0 {
-				break
+				return n, objects, pos
 			}
 			length = be32(h[13:])
 			class, shallow, size = array.class, array.size(length), 18+int(length)*int(array.stored)
-		} else if h[0] == subInstance {
+		case subInstance:
 			slot, values := d.table.find(binary.BigEndian.Uint64(h[13:])), be32(h[21:])
 			if values != uint32(slot.length) || slot.words == 0 {
-				break
+				return n, objects, pos
 			}
 			class, shallow, size = slot.class, heap.Bytes(slot.words)*8, plainHeader+int(values)
-		} else {
+		default:
 			slot := d.table.find(binary.BigEndian.Uint64(h[17:]))
 			if h[0] != subObjectArray || slot.length != lengthArray {
-				break
+				return n, objects, pos
 			}
 			length = be32(h[13:])
 			class, shallow, size = slot.class, d.arrays[heap.Ref].size(length), plainHeader+int(length)*8

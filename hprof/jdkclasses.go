@@ -29,7 +29,6 @@ var landmarks = []struct {
 	{9, heap.ClassClass, "module"},
 	{8, "java.lang.Thread", "threadLocalRandomSeed"},
 	{7, heap.ClassClass, "classValueMap"},
-	{6, "java.lang.Thread", "parkBlocker"},
 	{5, heap.ClassClass, "classRedefinedCount"},
 }
 
@@ -93,8 +92,7 @@ func quirksOf(name string) []quirk {
 	case heap.ClassClass:
 		return []quirk{
 			fixedOrder,
-			inject(5, 7, ref, ref),
-			inject(6, 7, ref),
+			inject(5, 7, ref, ref, ref), // the oldest have two
 			inject(7, 7, i32, i32),
 			inject(8, newest, word, word, i32, i32, ref), // the last is init_lock in 8, and then source_file
 			inject(8, 23, ref),                           // signers

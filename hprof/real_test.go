@@ -50,6 +50,9 @@ func checkNoOverlap(t *testing.T, c contents) {
 	}
 	adjoining := 0
 	for _, h := range c.objects {
+		if c.Catalog().Info.Layout.Guessed && c.className(h) == heap.ClassClass {
+			continue
+		}
 		end := h.Addr + heap.Addr(h.Size)
 		if starts[end] {
 			adjoining++

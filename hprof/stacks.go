@@ -55,7 +55,7 @@ func (r *stackReader) thread(serial uint32) heap.Thread {
 
 // frame returns the position in r.frames of the frame with an id.
 func (r *stackReader) frame(id uint64) int32 {
-	body, _ := r.records.find(id)
+	body := r.records.find(id)
 	if i, known := r.byBody[string(body)]; known {
 		return i
 	}

@@ -48,13 +48,13 @@ func (x *recordIndex) slot(id uint64) *int {
 	}
 }
 
-// find returns what follows the id in a record's body.
-func (x *recordIndex) find(id uint64) ([]byte, bool) {
+// find returns what follows the id in a record's body, or nil if there is no such record.
+func (x *recordIndex) find(id uint64) []byte {
 	at := *x.slot(id)
 	if at == 0 {
-		return nil, false
+		return nil
 	}
-	return x.body(at)[x.ids:], true
+	return x.body(at)[x.ids:]
 }
 
 // symbolTable gives the text of UTF8 records. Each is decoded once, so a long
@@ -72,8 +72,7 @@ func (o *outline) symbolTable() *symbolTable {
 func (t *symbolTable) text(id uint64) string {
 	text, ok := t.texts[id]
 	if !ok {
-		b, _ := t.records.find(id)
-		text = heap.SymbolText(b)
+		text = heap.SymbolText(t.records.find(id))
 		t.texts[id] = text
 	}
 	return text
