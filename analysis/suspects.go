@@ -144,7 +144,7 @@ func (s *leakSearch) addLoaderSeries(ctx context.Context, alike []*loader) error
 	}
 	suspect := Suspect{
 		Kind: StaleLoader, Leak: true, Evidence: first.Evidence, Count: int64(len(alike)), Retained: freed.Size,
-		Summary: fmt.Sprintf("a stale %s with %s classes", first.Class, humanize.Comma(int64(first.Classes))),
+		Summary: fmt.Sprintf("a stale %s with %s", first.Class, english.Plural(first.Classes, "class", "")),
 	}
 	if len(alike) > 1 {
 		suspect.Summary = fmt.Sprintf("%s stale loaders of type %s", humanize.Comma(suspect.Count), first.Class)
