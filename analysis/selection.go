@@ -14,7 +14,7 @@ import (
 	"github.com/heapscan/heapscan/walker"
 )
 
-// ErrSkip, returned by an [Expr], leaves the object out of the answer.
+// ErrSkip is returned by an [Expr] to leave the object out of the answer.
 var ErrSkip = errors.New("the object is skipped")
 
 // Expr computes something from an object. It is called on several goroutines

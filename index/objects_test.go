@@ -16,7 +16,7 @@ import (
 )
 
 // indexOf builds a temporary objects layer, which lasts until done is called.
-func indexOf(t *testing.T, dump []byte) (objects *index.Objects, done func() error, err error) {
+func indexOf(t *testing.T, dump []byte) (objects *index.Objects, done func(), err error) {
 	t.Helper()
 	source, err := hprof.Open(t.Context(), dump, hprof.Options{})
 	if err != nil {
@@ -24,7 +24,7 @@ func indexOf(t *testing.T, dump []byte) (objects *index.Objects, done func() err
 	}
 	store, _ := index.NewStore(index.StoreOptions{IndexDir: os.TempDir()})
 	objects, err = index.BuildObjects(t.Context(), store, source)
-	return objects, store.Close, err
+	return objects, func() { store.Close() }, err
 }
 
 // Addresses in order, in any order, unaligned, scattered or repeated all lead to their objects.

@@ -13,6 +13,15 @@ type indexedBatch struct {
 	bytes   int64
 }
 
+func (b *indexedBatch) read(objects *index.Objects, nodes []heap.Node) {
+	b.headers, b.bytes = b.headers[:0], 0
+	for _, n := range nodes {
+		object := objects.Object(n)
+		b.headers = append(b.headers, object.Header)
+		b.bytes += headerBytes(objects.Heap().Class(object.Class), len(object.Record))
+	}
+}
+
 func walkIndex(ctx context.Context, t Target, classes heap.ClassSet, visit func([]heap.Header) error) (Report, error) {
 	report := Report{Mode: Index}
 	objects, err := t.Objects(ctx)
@@ -20,21 +29,14 @@ func walkIndex(ctx context.Context, t Target, classes heap.ClassSet, visit func(
 		return report, err
 	}
 	report.Warnings = objects.Warnings()
-	catalog := objects.Heap().Catalog
-	read := func(b *indexedBatch, nodes []heap.Node) error {
-		b.headers, b.bytes = b.headers[:0], 0
-		for _, n := range nodes {
-			object := objects.Object(n)
-			b.headers = append(b.headers, object.Header)
-			b.bytes += headerBytes(catalog.Class(object.Class), len(object.Record))
-		}
-		return nil
-	}
 	err = mapped.Guard(func() error {
 		set := objects.Instances(classes)
 		total := int64(set.GetCardinality())
 		defer func() { report.Covered = share(report.Matches, total) }()
-		return index.Each(ctx, "reading instances", set, read, func(b *indexedBatch) error {
+		return index.Each(ctx, "reading instances", set, func(b *indexedBatch, nodes []heap.Node) error {
+			b.read(objects, nodes)
+			return nil
+		}, func(b *indexedBatch) error {
 			report.Matches += int64(len(b.headers))
 			report.Visited = report.Matches
 			report.BytesRead += b.bytes
