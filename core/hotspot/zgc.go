@@ -236,9 +236,11 @@ const (
 
 func newZGenerations(r *reader, z *zgc) zGenerations {
 	z.base = core.Addr(z.global(r, "AddressOffsetMask") + 1)
-	// The generations are not exported. Each has a table as long as that of the pages, and the old one's comes first.
+	// The generations are not exported. They follow the table of pages, the old one
+	// first, and each has a table of the same length.
 	const maxHeapSize = 1 << 20
-	words := r.pointers(z.heap, int64(min(r.sizeOf("ZHeap"), maxHeapSize)/wordSize))
+	from := r.offset("ZHeap::_page_table")
+	words := r.pointers(z.heap+from, int64(min(r.sizeOf("ZHeap")-from, maxHeapSize)/wordSize))
 	for i := 1; i < len(words); i++ {
 		if slots := words[i]; int64(words[i-1]) == z.pages.length && slots != 0 && slots%core.PageSize == 0 && slots != z.pages.slots {
 			z.tables = append(z.tables, zTable{z.pages.length, slots})

@@ -1,0 +1,19 @@
+package hotspot_test
+
+import (
+	"testing"
+
+	"github.com/heapscan/heapscan/internal/jvmtest"
+)
+
+// startForCore starts a program, and returns a function that takes its core and
+// may end it. That is the kernel's where the machine allows, and otherwise gcore's.
+func startForCore(t *testing.T, jdk jvmtest.JDK, p jvmtest.Program) (*jvmtest.JVM, func() string) {
+	t.Helper()
+	kernel := jvmtest.KernelCores()
+	vm := jdk.Start(t, p)
+	if kernel {
+		return vm, func() string { return vm.Abort(t) }
+	}
+	return vm, func() string { return vm.Core(t) }
+}
