@@ -159,6 +159,7 @@ func (l *classList) add(klass core.Addr) {
 	if helper.isArray() {
 		class.ElementsAt = int(class.Size)
 	} else {
+		class.Size = heap.Bytes(alignUp(uint64(class.Size), l.s.layout.alignment))
 		class.IsInterface = r.u16(klass+r.offset("Klass::_access_flags"))&accInterface != 0
 		class.Fields, detail.statics = l.readFields(klass)
 		detail.super = r.field(klass, "Klass::_super")

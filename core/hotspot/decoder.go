@@ -10,15 +10,23 @@ import (
 type decoder struct {
 	s    *Source
 	want heap.ClassSet
+	fast *lanes
 }
 
 // NewDecoder implements [heap.Source].
-func (s *Source) NewDecoder(want heap.ClassSet) heap.Decoder { return &decoder{s: s, want: want} }
+func (s *Source) NewDecoder(want heap.ClassSet) heap.Decoder {
+	return &decoder{s: s, want: want, fast: newLanes(s.shapes, want)}
+}
 
 // Decode implements [heap.Decoder].
 func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]heap.Header, heap.Step) {
 	s, kind := d.s, spanKind(c.Span.Kind)
 	step := heap.Step{Next: c.At}
+	if kind&(evacuating|alignmentBits) == 0 {
+		if out = d.fast.decode(window, c, out, &step); step.Next != c.At {
+			return out, step
+		}
+	}
 	for step.Next < c.Stop && len(out) < cap(out) {
 		b := window[min(step.Next-c.At, heap.Place(len(window))):]
 		m := s.shapes.measure(b)

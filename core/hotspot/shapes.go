@@ -12,7 +12,7 @@ import (
 type shape struct {
 	key   uint64
 	class heap.ClassID
-	// An object takes base + scale*length bytes, before it is aligned.
+	// An instance takes base bytes, and an array base + scale*length before it is aligned.
 	base  uint32
 	scale uint32
 	form  form
@@ -29,7 +29,7 @@ const (
 )
 
 // shapeTable finds a class by the key in an object's header. It is a hash table
-// with linear probing, and so sparse that the first slot is right as a rule.
+// with linear probing, at most half full.
 type shapeTable struct {
 	layout
 	slots []shape
@@ -44,8 +44,8 @@ type shapeTable struct {
 const keyMultiplier = 0x9e3779b97f4a7c15
 
 func (s *Source) newShapeTable(r *reader, classes []heap.Class) *shapeTable {
-	const slotsPerClass, maxFieldOffset = 2, 1 << 10
-	logSlots := bits.Len(uint(slotsPerClass * (len(classes) + 1)))
+	const maxFieldOffset = 1 << 10
+	logSlots := bits.Len(uint(2*len(classes) + 1))
 	t := &shapeTable{layout: s.layout, slots: make([]shape, 1<<logSlots), shift: uint8(64 - logSlots), refWidth: s.encoding.RefWidth}
 	t.mirrorSizeAt = int(r.u32(r.offset("java_lang_Class::_oop_size_offset")))
 	t.chunkSizeAt, _ = findField(classes, stackChunkClass, "size")
@@ -105,7 +105,6 @@ func (t *shapeTable) measure(b []byte) (m measurement) {
 	case noForm:
 		return measurement{fault: unknownClass}
 	case instanceForm:
-		m.size = alignUp(m.size, t.alignment)
 		return m
 	case mirrorForm:
 		countAt = t.mirrorSizeAt
