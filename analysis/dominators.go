@@ -89,7 +89,7 @@ func Dominators(ctx context.Context, snap *snapshot.Snapshot, options Dominators
 		under := t.objects.Node(options.Under)
 		if options.Under != 0 {
 			if under == heap.NoNode {
-				return result, fmt.Errorf("there is no object at %v", options.Under)
+				return result, fmt.Errorf("no object at %v", options.Under)
 			}
 			result.Under = new(t.row(under))
 			if dominator := g.Dominator(under); dominator != heap.NoNode {

@@ -12,7 +12,8 @@ import (
 // GraphOptions selects a variant of the graph layer. Each is stored by itself.
 type GraphOptions struct {
 	// LikeMAT follows the rules of Eclipse MAT: a Reference holds its referent
-	// strongly, and no root is guessed.
+	// strongly, a class does not hold its signers and protection domain, and no
+	// root is guessed. Shallow sizes stay the JVM's.
 	LikeMAT bool
 }
 

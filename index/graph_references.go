@@ -158,7 +158,8 @@ func (r *referencer) ofClass(id heap.ClassID, emit func(heap.Addr, Reference) bo
 	}
 	class := r.objects.heap.Class(id)
 	for _, static := range class.Statics {
-		if !emit(static.Value.Addr(), Reference{Via: ViaStatic, Name: static.Name}) {
+		ignored := r.likeMAT && (static.Name == "<signers>" || static.Name == "<protection_domain>")
+		if !ignored && !emit(static.Value.Addr(), Reference{Via: ViaStatic, Name: static.Name}) {
 			return false
 		}
 	}

@@ -302,3 +302,25 @@ func checkSizes(t *rapid.T, g *index.Graph, m *graphtest.Model) {
 		check(got, m.RetainedByEach(func(n heap.Node) bool { return classOf(n).Loader == loader }), "loader", loader)
 	}
 }
+
+func TestALongArrayIsPagedBySize(t *testing.T) {
+	const length = 3000
+	b := sagen.NewBuilder()
+	array := b.NewArray("java.lang.Object", 2*length)
+	var want []*sagen.Object
+	for i := range length {
+		element := b.NewArray("long", i)
+		array.SetAt(i*7%length, element).SetAt(length+i, element)
+		want = append(want, element)
+	}
+	b.Root(array)
+	g, node := graphOf(t, b)
+
+	children := g.Children(node(array))
+	if got := children.Page(1, 2); children.Len() != length || !slices.Equal(got, []heap.Node{node(want[length-2]), node(want[length-3])}) {
+		t.Errorf("the second and third of %d children are %v", children.Len(), got)
+	}
+	if got := g.Referrers(node(want[0])).Page(0, 0); !slices.Equal(got, []heap.Node{node(array)}) {
+		t.Errorf("referrers of an element = %v", got)
+	}
+}
