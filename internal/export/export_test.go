@@ -20,28 +20,28 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func open(t *testing.T, path string) *snapshot.Snapshot {
-	t.Helper()
-	snap := must(snapshot.Open(t.Context(), path, snapshot.Options{IndexDir: t.TempDir()}))
-	t.Cleanup(func() { snap.Close() })
+func open(tb testing.TB, path string) *snapshot.Snapshot {
+	tb.Helper()
+	snap := must(snapshot.Open(tb.Context(), path, snapshot.Options{IndexDir: tb.TempDir()}))
+	tb.Cleanup(func() { snap.Close() })
 	return snap
 }
 
 // create returns a new file in dir, which is closed when the test ends.
-func create(t *testing.T, dir, name string) *os.File {
-	t.Helper()
+func create(tb testing.TB, dir, name string) *os.File {
+	tb.Helper()
 	f := must(os.Create(filepath.Join(dir, name)))
-	t.Cleanup(func() { f.Close() })
+	tb.Cleanup(func() { f.Close() })
 	return f
 }
 
-func generated(t *testing.T, h *sagen.Heap, kind sagen.Kind) *snapshot.Snapshot {
-	t.Helper()
-	f := create(t, t.TempDir(), "generated")
-	if err := h.Write(t.Context(), f, sagen.Output{Kind: kind}); err != nil {
-		t.Fatal(err)
+func generated(tb testing.TB, h *sagen.Heap, kind sagen.Kind) *snapshot.Snapshot {
+	tb.Helper()
+	f := create(tb, tb.TempDir(), "generated")
+	if err := h.Write(tb.Context(), f, sagen.Output{Kind: kind}); err != nil {
+		tb.Fatal(err)
 	}
-	return open(t, f.Name())
+	return open(tb, f.Name())
 }
 
 // dumpOf returns the path of a snapshot's export as HPROF.

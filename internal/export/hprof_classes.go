@@ -12,16 +12,19 @@ import (
 // dumpedClasses returns the classes as a dump has them. Their fields keep the
 // offsets that they have in the snapshot.
 //
-// Fields that the VM injects are left out, as HotSpot leaves them out. HPROF has
-// no place for the fields of a class object, so its references become statics in
-// angle brackets, and what they hold stays reachable.
+// Fields that the VM injects are left out, as HotSpot leaves them out, but for
+// the references of java.lang.Class. A class record has no place for the fields of
+// its class object, so those references become statics in angle brackets, and
+// what they hold stays reachable.
 func dumpedClasses(objects *index.Objects) *heap.Catalog {
 	h := objects.Heap()
 	classes, totals := slices.Clone(h.Classes), objects.Totals()
 	var spare heap.Addr
 	for id := range classes {
 		class := &classes[id]
-		class.Fields = slices.DeleteFunc(slices.Clone(class.Fields), func(f heap.Field) bool { return strings.HasPrefix(f.Name, "<") })
+		class.Fields = slices.DeleteFunc(slices.Clone(class.Fields), func(f heap.Field) bool {
+			return strings.HasPrefix(f.Name, "<") && (f.Type != heap.Ref || class.Name != heap.ClassClass)
+		})
 		if mirror, ok := h.Find(class.Addr); ok {
 			class.Statics = slices.Concat(class.Statics, mirrorReferences(h, mirror, class.Loader))
 		}

@@ -63,7 +63,7 @@ func checkSame(t *testing.T, snap, dump *snapshot.Snapshot) {
 		t.Errorf("the stacks %v became %v", was, is)
 	}
 	was, _ := reachable(t, snap)
-	if is, _ := reachable(t, dump); is < was*99/100 || is > was {
+	if is, _ := reachable(t, dump); is < was*995/1000 || is > was {
 		t.Errorf("%d objects were reachable, and %d are", was, is)
 	}
 }

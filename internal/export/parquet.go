@@ -14,36 +14,14 @@ import (
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/mapped"
-	"github.com/heapscan/heapscan/internal/parallel"
-	"github.com/heapscan/heapscan/internal/progress"
 	"github.com/heapscan/heapscan/snapshot"
 )
 
 // Tables is where [Parquet] writes.
 type Tables struct{ Objects, References, Classes, Snapshots io.Writer }
 
-// The rows of the tables. An address is signed, since some engines lack unsigned numbers.
+// The rows of the small tables. An address is signed, since some engines lack unsigned numbers.
 type (
-	objectRow struct {
-		Snapshot     string `parquet:"snapshot,dict"`
-		Address      int64  `parquet:"address,delta"`
-		Class        string `parquet:"class,dict"`
-		ClassID      int32  `parquet:"class_id,dict"`
-		Length       int64  `parquet:"length,dict"`
-		Shallow      int64  `parquet:"shallow,dict"`
-		Retained     int64  `parquet:"retained,dict"`
-		Dominator    int64  `parquet:"dominator,delta"`
-		Reachability string `parquet:"reachability,dict"`
-	}
-	referenceRow struct {
-		Snapshot string `parquet:"snapshot,dict"`
-		Source   int64  `parquet:"source,delta"`
-		Target   int64  `parquet:"target,delta"`
-		Kind     string `parquet:"kind,dict"`
-		Field    string `parquet:"field,dict"`
-		Element  int64  `parquet:"element,delta"`
-		Strength string `parquet:"strength,dict"`
-	}
 	classRow struct {
 		Snapshot string `parquet:"snapshot,dict"`
 		ClassID  int32  `parquet:"class_id"`
@@ -65,9 +43,6 @@ type (
 		Warnings  []string  `parquet:"warnings,list"`
 	}
 )
-
-// groupObjects is how many objects go into a row group, and their references into another.
-const groupObjects = 1 << 19
 
 // Parquet writes the objects, their references, the classes, and one row about
 // the snapshot. Every row begins with id; if that is empty, with a hash of the
@@ -124,56 +99,4 @@ func classRows(g *index.Graph, id string) []classRow {
 		}
 	}
 	return rows
-}
-
-// writeGraph writes the two large tables in one pass. Row groups are encoded in parallel.
-func writeGraph(ctx context.Context, g *index.Graph, id string, out Tables) error {
-	type groups struct{ objects, references *rowGroup }
-	objects := parquet.NewWriter(out.Objects, parquet.SchemaOf(objectRow{}), compression())
-	references := parquet.NewWriter(out.References, parquet.SchemaOf(referenceRow{}), compression())
-	count := g.Objects().Len()
-	task := progress.Start(ctx, "writing the tables", int64(count))
-	defer task.End()
-
-	work := func(i int, s *groups) error {
-		if s.objects == nil {
-			s.objects, s.references = newRowGroup(objects), newRowGroup(references)
-		}
-		for n := i * groupObjects; n < min((i+1)*groupObjects, count); n++ {
-			addRows(g, id, heap.Node(n), s.objects, s.references)
-		}
-		return errors.Join(s.objects.finish(), s.references.finish())
-	}
-	commit := func(_ int, s *groups) error {
-		task.Add(groupObjects)
-		return errors.Join(s.objects.commit(), s.references.commit())
-	}
-	if err := parallel.Ordered(ctx, (count+groupObjects-1)/groupObjects, work, commit); err != nil {
-		return err
-	}
-	return errors.Join(objects.Close(), references.Close())
-}
-
-// addRows adds the [objectRow] of n, and a [referenceRow] for each of its references but that to its class.
-func addRows(g *index.Graph, id string, n heap.Node, objects, references *rowGroup) {
-	all := g.Objects()
-	address := func(n heap.Node) parquet.Value {
-		if n == heap.NoNode {
-			return number(0)
-		}
-		return number(all.Object(n).Addr)
-	}
-	o := all.Object(n)
-	objects.add(text(id), number(o.Addr), text(all.Heap().Class(o.Class).Name), parquet.Int32Value(int32(o.Class)),
-		number(o.Length), number(o.Size), number(g.Retained(n)), address(g.Dominator(n)), text(g.Strength(n).String()))
-	for ref := range g.References(n) {
-		if ref.Via == index.ViaClass {
-			break
-		}
-		if ref.Via != index.ViaElement {
-			ref.Index = 0
-		}
-		references.add(text(id), number(o.Addr), address(ref.To),
-			text(ref.Via.String()), text(ref.Name), number(ref.Index), text(ref.Strength.String()))
-	}
 }
