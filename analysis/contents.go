@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/heapscan/heapscan/heap"
+	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/jdk"
 )
 
@@ -42,25 +43,37 @@ const (
 	minInspectedEntry = 1 << 10
 )
 
-// parts sums up entries by name. An entry of a sample stands for several.
-type parts map[string]*weighed
+// parts sums up entries by name.
+type parts map[string]*[strata]index.Total
 
-type weighed struct{ count, size float64 }
+// stratum says whether an entry stands for itself or for others too.
+type stratum int
 
-func (p parts) add(name string, size heap.Bytes, weight float64) {
+const (
+	exact stratum = iota
+	sample
+	strata
+)
+
+func (p parts) add(name string, size heap.Bytes, s stratum) {
 	if p[name] == nil {
-		p[name] = &weighed{}
+		p[name] = new([strata]index.Total)
 	}
-	p[name].count += weight
-	p[name].size += weight * float64(size)
+	p[name][s].Count++
+	p[name][s].Size += size
 }
 
-// heaviest leaves out parts that are small both in number and in size.
-func (p parts) heaviest(entries int, size heap.Bytes) []Part {
+// heaviest leaves out parts that are small both in number and in size. An entry of the sample counts scale times.
+func (p parts) heaviest(scale float64, entries int, size heap.Bytes) []Part {
 	list := []Part{}
-	for name, part := range p {
-		if part.count*minorPart >= float64(entries) || part.size*minorPart >= float64(max(size, 1)) {
-			list = append(list, Part{name, int64(math.Round(part.count)), heap.Bytes(math.Round(part.size))})
+	for name, sums := range p {
+		part := Part{
+			Name:     name,
+			Count:    sums[exact].Count + int64(math.Round(scale*float64(sums[sample].Count))),
+			Retained: sums[exact].Size + heap.Bytes(math.Round(scale*float64(sums[sample].Size))),
+		}
+		if part.Count*minorPart >= int64(entries) || part.Retained*minorPart >= max(size, 1) {
+			list = append(list, part)
 		}
 	}
 	slices.SortFunc(list, func(a, b Part) int {
@@ -106,7 +119,8 @@ type breakdown struct {
 	stride int        // one of this many small entries is sampled
 	large  heap.Bytes // the size from which every entry is
 
-	entries, small, sampled        int
+	entries, small                 int
+	taken                          [strata]int
 	size                           heap.Bytes
 	byClass, byKey, bySize, inside parts
 }
@@ -125,38 +139,39 @@ func (b *breakdown) add(key, value, owner heap.Node, holder heap.Addr) {
 	if key == heap.NoNode && value == heap.NoNode {
 		return
 	}
-	size, weight := b.ownedSize(key, owner, holder)+b.ownedSize(value, owner, holder), 1.0
+	size, s := b.ownedSize(key, owner, holder)+b.ownedSize(value, owner, holder), exact
 	if b.size += size; size < b.large {
-		if b.small++; b.small%b.stride != b.stride/2 {
+		if b.small++; (b.small-1)%b.stride != 0 {
 			return
 		}
-		weight = float64(b.stride)
+		s = sample
 	}
-	b.sampled++
+	b.taken[s]++
 	main := value
 	if value == heap.NoNode || key != heap.NoNode && b.held(key) > b.held(value) {
 		main = key
 	}
-	b.byClass.add(b.jdk.Class(b.classOf(main)).Name, size, weight)
-	b.bySize.add(sizeClass(size), size, weight)
+	b.byClass.add(b.jdk.Class(b.classOf(main)).Name, size, s)
+	b.bySize.add(sizeClass(size), size, s)
 	if key != heap.NoNode {
-		b.byKey.add(b.keyPattern(key), size, weight)
+		b.byKey.add(b.keyPattern(key), size, s)
 	}
 	if size >= minInspectedEntry {
 		if where, bulk := b.bulkOf(main); where != "" {
-			b.inside.add(where, bulk, weight)
+			b.inside.add(where, bulk, s)
 		}
 	}
 }
 
 func (b *breakdown) contents() *Contents {
-	heaviest := func(p parts) []Part { return p.heaviest(b.entries, b.size) }
+	scale := float64(b.small) / float64(max(b.taken[sample], 1))
+	heaviest := func(p parts) []Part { return p.heaviest(scale, b.entries, b.size) }
 	c := &Contents{
 		Entries: int64(b.entries),
 		ByClass: heaviest(b.byClass), ByKey: heaviest(b.byKey), BySize: heaviest(b.bySize), Inside: heaviest(b.inside),
 	}
-	if b.stride > 1 && b.small > 0 {
-		c.Sampled = int64(b.sampled)
+	if b.taken[sample] < b.small {
+		c.Sampled = int64(b.taken[exact] + b.taken[sample])
 	}
 	return c
 }

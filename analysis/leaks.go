@@ -78,8 +78,10 @@ type Thrower struct {
 }
 
 const (
-	// A pile is a suspect from 1/suspectShare of the strongly held heap.
+	// A pile is a suspect from 1/suspectShare of the strongly held heap. In a heap so
+	// small that the JDK's own tables pass that, it also needs minSuspect or causeShare.
 	suspectShare = 20
+	minSuspect   = 1 << 20
 	// causeShare is the part of an exhausted heap that makes a suspect its likely cause.
 	causeShare = 0.25
 )
@@ -125,9 +127,8 @@ func (t *tracer) findLeaks(ctx context.Context, snap *snapshot.Snapshot) (LeaksR
 	}
 	s := &leakSearch{threads: threads, staleLoaders: map[heap.Addr]bool{}, classes: t.jdk.Exactly(), nodes: map[heap.Addr]bool{}}
 	s.result = LeaksResult{Strong: t.Total(heap.Strong).Size, Soft: t.Total(heap.Soft).Size, Weak: t.Total(heap.Weak).Size}
-	s.pileSearch = pileSearch{
-		tracer: t, threshold: max(s.result.Strong/suspectShare, 1), explained: s.belongsToSuspect, discount: map[heap.Node]heap.Bytes{},
-	}
+	threshold := max(s.result.Strong/suspectShare, min(minSuspect, heap.Bytes(causeShare*float64(s.result.Strong))), 1)
+	s.pileSearch = pileSearch{tracer: t, threshold: threshold, explained: s.belongsToSuspect, discount: map[heap.Node]heap.Bytes{}}
 	steps := []func(context.Context) error{s.addStaleLoaders, s.addFinalizers, s.addThreadLocals, s.addPiles, s.addSoft}
 	task := progress.Start(ctx, "looking for leaks", int64(len(steps)))
 	defer task.End()

@@ -275,7 +275,7 @@ func TestAFewGiantsDoNotSkewASampledBreakdown(t *testing.T) {
 	b.Root(b.List(entries...))
 	contents := leaksOf(t, openFile(t, b.File(t))).Rows[0].Contents
 	smalls, giants := contents.ByClass[0], contents.ByClass[1]
-	if contents.Sampled == 0 || giants != (analysis.Part{Name: "int[]", Count: 3, Retained: 3 * 200_016}) || max(smalls.Count-60_000, 60_000-smalls.Count) > 10 {
+	if contents.Sampled == 0 || giants != (analysis.Part{Name: "int[]", Count: 3, Retained: 3 * 200_016}) || smalls.Count != 60_000 {
 		t.Errorf("%+v", contents)
 	}
 }

@@ -77,9 +77,12 @@ func (s Step) asThread() string {
 func (p Path) suffix() string {
 	var b strings.Builder
 	for _, step := range p {
-		if step.Repeat > 0 {
+		switch {
+		case step.Repeat > 0:
 			fmt.Fprintf(&b, "(%s x%d)", step.Via, step.Repeat)
-		} else {
+		case b.Len() > 0 && strings.HasPrefix(step.Via, staticPrefix):
+			b.WriteString(", " + step.Via)
+		default:
 			b.WriteString(step.Via)
 		}
 	}

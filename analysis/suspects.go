@@ -27,6 +27,9 @@ func (s *leakSearch) addPiles(ctx context.Context) error {
 		if suspect.Kind == BigOwner {
 			suspect.Summary += s.fieldOf(n)
 		}
+		if p.members == nil && p.size < s.held(p.node) {
+			suspect.Summary += ", apart from the suspects in it"
+		}
 		if err := s.addHeld(ctx, suspect, n); err != nil {
 			return err
 		}
@@ -60,6 +63,8 @@ func (t *tracer) describePile(p pile, n heap.Node) (string, *Contents) {
 		return fmt.Sprintf("%s entries in one %s", humanize.Comma(int64(*ref.Length)), ref.Class), t.contentsOf(n)
 	case ref.Class == heap.ClassClass:
 		return "the static fields of " + ref.Name, t.contentsOfGroup(p.rest, p.size)
+	case ref.Name != "":
+		return fmt.Sprintf("the objects under %s %q", ref.Class, ref.Name), t.contentsOfGroup(p.rest, p.size)
 	default:
 		return "the objects under one " + ref.Class, t.contentsOfGroup(p.rest, p.size)
 	}
@@ -160,8 +165,8 @@ func (s *leakSearch) addLoaderSeries(ctx context.Context, alike []*loader) error
 
 const (
 	finalizerClass = "java.lang.ref.Finalizer"
-	// minBacklog is how many objects may wait for finalization in a healthy JVM.
-	minBacklog = 1000
+	// minBacklog is how many waiting objects are worth a mention, however small they are.
+	minBacklog = 10_000
 )
 
 func (s *leakSearch) addFinalizers(ctx context.Context) error {
@@ -169,10 +174,11 @@ func (s *leakSearch) addFinalizers(ctx context.Context) error {
 	if class == heap.NoClass {
 		return nil
 	}
-	// The collector sets next when it hands a Finalizer over to be run.
+	// Those that the snapshot's own collection found are not in the queue yet, and are no backlog.
+	enqueued := s.enqueuedMark()
 	waiting, err := filter(ctx, s.objects.InstancesOf(class), func(n heap.Node) (bool, error) {
 		o := s.objects.Object(n)
-		return s.jdk.Get(o, "next").Addr() != 0 && s.jdk.Get(o, "referent").Addr() != 0, nil
+		return s.jdk.Get(o, "queue") == enqueued && s.jdk.Get(o, "referent").Addr() != 0, nil
 	})
 	if err != nil || waiting.IsEmpty() {
 		return err
@@ -192,12 +198,22 @@ func (s *leakSearch) addFinalizers(ctx context.Context) error {
 	}
 	s.classes[class] = true
 	suspect := Suspect{
-		Kind: FinalizerBacklog, Leak: true, Evidence: "they are garbage, and the finalizer thread has not kept up",
-		Count: int64(len(referents)), Retained: freed.Size + heap.Bytes(len(referents))*s.jdk.Class(class).Size,
+		Kind: FinalizerBacklog, Count: int64(len(referents)), Retained: freed.Size + heap.Bytes(len(referents))*s.jdk.Class(class).Size,
 		Summary:  humanize.Comma(int64(len(referents))) + " objects that wait to be finalized",
 		Contents: s.contentsOfGroup(referents, freed.Size),
 	}
+	if freed.Size >= s.threshold {
+		suspect.Leak, suspect.Evidence = true, "they are garbage, and the finalizer thread has not kept up"
+	}
 	return s.addHeld(ctx, suspect, slices.MinFunc(referents, s.Larger))
+}
+
+// enqueuedMark returns what a Reference has in place of its queue while it is in that queue.
+func (t *tracer) enqueuedMark() heap.Value {
+	if queue := t.jdk.BootClass("java.lang.ref.ReferenceQueue"); queue != heap.NoClass {
+		return t.jdk.Class(queue).Static("ENQUEUED")
+	}
+	return heap.RefTo(1) // equals no field
 }
 
 func (s *leakSearch) addThreadLocals(ctx context.Context) error {

@@ -64,7 +64,7 @@ type Decoder interface {
 	// a record's header to be in the window, and skips the body. It stops when
 	// out is full, when the next record begins at or after c.Stop, when the
 	// window lacks the next header, or at a record that is invalid or passes
-	// the end of the span.
+	// the end of the span. It may also stop sooner, once it has passed a record.
 	Decode(window []byte, c Cursor, out []Header) ([]Header, Step)
 }
 

@@ -70,7 +70,7 @@ func leaksText(p *render.Page, result analysis.LeaksResult) {
 	}
 	p.Blank()
 	if result.Total == 0 {
-		p.Linef("No suspect: nothing holds 5%% of the heap, and no loader is stale.")
+		p.Linef("No suspect: nothing holds a notable part of the heap, and no loader is stale.")
 	} else if unproven {
 		p.Linef("Size alone does not make a leak. To see what grows, compare two snapshots with 'heapscan diff'.")
 	}
