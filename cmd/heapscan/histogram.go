@@ -78,6 +78,6 @@ func histogramText(p *render.Page, result analysis.HistogramResult, by analysis.
 		}
 		row(r.Count, r.Shallow, render.ShareOf(r.Shallow, result.Shallow), r.Retained, name)
 	}
-	row(result.Objects, result.Shallow, nil, nil, "in all")
+	row(result.Objects, result.Shallow, nil, nil, "(total)")
 	p.More(result.Total-int64(len(result.Rows)), "row")
 }

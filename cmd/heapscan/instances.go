@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/heapscan/heapscan/analysis"
-	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/render"
 	"github.com/heapscan/heapscan/internal/script"
 	"github.com/heapscan/heapscan/snapshot"
@@ -75,7 +74,7 @@ func (f *instancesFlags) run(c *call) error {
 	case f.count:
 		return f.printCount(c)
 	case c.isLive() && !f.hasExpressions() && f.OnePass():
-		return stream(c, f.shownColumns(nil, c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
+		return stream(c, f.shownColumns(c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
 			return analysis.LiveInstances(c.ctx, c.jvm, c.options, f.InstancesOptions, emit)
 		})
 	}
@@ -90,7 +89,11 @@ func (f *instancesFlags) run(c *call) error {
 	case groupBy != nil:
 		return f.printGroups(c, snap, groupBy)
 	}
-	return stream(c, f.shownColumns(snap.Catalog(), c.format), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
+	fields, err := f.fieldColumns(c, snap)
+	if err != nil {
+		return err
+	}
+	return stream(c, append(f.shownColumns(c.format), fields...), func(emit func([]analysis.InstanceRow) error) (analysis.Summary, error) {
 		return analysis.Instances(c.ctx, snap, f.InstancesOptions, emit)
 	})
 }
@@ -160,26 +163,37 @@ func (f *instancesFlags) printCount(c *call) error {
 	return show(c, row{summary.Total}, func(p *render.Page, r row) { p.Linef("%d", r.Count) })
 }
 
-// shownColumns gives each field a column of its own where all rows are sure to have the same ones.
-func (f *instancesFlags) shownColumns(catalog *heap.Catalog, format render.Format) []string {
-	columns := []string{"address", "class", "shallow"}
+// shownColumns returns the columns of text and CSV that every listing has.
+func (f *instancesFlags) shownColumns(format render.Format) []string {
+	sizes := []string{"shallow"}
 	if f.Retained {
-		columns = append(columns, "retained", "reachability")
+		sizes = append(sizes, "retained", "reachability")
 	}
 	if format == render.Text {
-		columns = append(slices.Delete(columns, 1, 2), "class")
+		return slices.Concat([]string{"address"}, sizes, []string{"class"})
 	}
-	switch {
-	case f.Select != nil, f.Fields && format == render.CSV && f.selectsOneClass(catalog):
-		return append(columns, "fields"+render.Members)
-	case f.Fields:
-		return append(columns, "fields")
-	default:
-		return columns
-	}
+	return append([]string{"address", "class"}, sizes...)
 }
 
-func (f *instancesFlags) selectsOneClass(catalog *heap.Catalog) bool {
-	classes, err := catalog.SelectSet(f.Class, f.Exact)
-	return err == nil && len(slices.Collect(classes.IDs())) == 1
+// maxFieldColumns is the most fields that get a column each in CSV. More share one.
+const maxFieldColumns = 256
+
+// fieldColumns returns the columns for --select or --fields.
+func (f *instancesFlags) fieldColumns(c *call, snap *snapshot.Snapshot) (columns []string, err error) {
+	switch {
+	case f.Select != nil:
+		return []string{"fields.*"}, nil
+	case !f.Fields:
+		return nil, nil
+	case c.format != render.CSV:
+		return []string{"fields"}, nil
+	}
+	names, err := analysis.FieldNames(c.ctx, snap, f.Selection)
+	if len(names) > maxFieldColumns {
+		return []string{"fields"}, nil
+	}
+	for _, name := range names {
+		columns = append(columns, "fields."+name)
+	}
+	return columns, err
 }

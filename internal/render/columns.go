@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/heapscan/heapscan/analysis"
 )
 
 // column is a column of text or CSV.
@@ -36,13 +38,16 @@ func layoutOf(rows reflect.Value, names []string, format Format) layout {
 		names = usedKeys(rows, format)
 	}
 	for _, name := range names {
-		name, spread := strings.CutSuffix(name, Members)
+		name, member, inFields := strings.Cut(name, ".")
 		key, ok := FindKey(t, name)
+		fields := func(row reflect.Value) reflect.Value { return row.FieldByIndex(key.index) }
 		switch {
 		case !ok:
 			panic(fmt.Sprintf("render: %v has no key %q", t, name))
-		case spread:
-			l.spread(rows, name+".", func(row reflect.Value) reflect.Value { return row.FieldByIndex(key.index) })
+		case member == "*":
+			l.spread(rows, name+".", fields)
+		case inFields:
+			l.addMember(name+".", member, fields)
 		default:
 			l.columns = append(l.columns, column{name: name, holds: key.Type, cell: key.Of})
 		}
@@ -51,16 +56,17 @@ func layoutOf(rows reflect.Value, names []string, format Format) layout {
 }
 
 // usedKeys leaves out the optional keys that no row has. In text it moves the
-// class, whose width varies the most, behind the numbers.
+// class, whose width varies the most, behind the numbers that come before other text.
 func usedKeys(rows reflect.Value, format Format) (names []string) {
-	afterNumbers := 0
+	afterNumbers, pastText := 0, false
 	for _, key := range Keys(rows.Type().Elem()) {
 		used := !key.optional()
 		for i := 0; i < rows.Len() && !used; i++ {
 			_, used = key.Of(rows.Index(i))
 		}
 		if used && (format != Text || !key.notInText) {
-			if names = append(names, key.Name); isNumber(reflect.Zero(pointee(key.Type))) {
+			pastText = pastText || key.Type.Kind() == reflect.String && key.Name != "class"
+			if names = append(names, key.Name); !pastText && isNumber(reflect.Zero(pointee(key.Type))) {
 				afterNumbers = len(names)
 			}
 		}
@@ -78,23 +84,35 @@ func pointee(t reflect.Type) reflect.Type {
 	return t
 }
 
-// spread adds a column for each member that the fields of some row have. One
-// whose name is taken gets the prefix.
+// addMember adds a column for one member of the rows' fields. If its name is taken, it gets the prefix.
+func (l *layout) addMember(prefix, name string, fields func(row reflect.Value) reflect.Value) {
+	title, usual := name, 0
+	if slices.ContainsFunc(l.columns, func(c column) bool { return c.name == name }) {
+		title = prefix + name
+	}
+	cell := func(row reflect.Value) (reflect.Value, bool) {
+		members := membersOf(fields(row))
+		if usual >= len(members) || members[usual].Name != name {
+			i := slices.IndexFunc(members, func(f analysis.Field) bool { return f.Name == name })
+			if i < 0 {
+				return reflect.Value{}, false
+			}
+			usual = i
+		}
+		return reflect.ValueOf(&members[usual].Value).Elem(), true
+	}
+	l.columns = append(l.columns, column{name: title, holds: valueType, member: true, cell: cell})
+}
+
+// spread adds a column for each member that the fields of some row have.
 func (l *layout) spread(rows reflect.Value, prefix string, fields func(row reflect.Value) reflect.Value) {
 	seen := map[string]bool{}
 	for i := range rows.Len() {
-		for position, member := range membersOf(fields(rows.Index(i))) {
-			if seen[member.Name] {
-				continue
+		for _, member := range membersOf(fields(rows.Index(i))) {
+			if !seen[member.Name] {
+				seen[member.Name] = true
+				l.addMember(prefix, member.Name, fields)
 			}
-			seen[member.Name] = true
-			title := member.Name
-			if slices.ContainsFunc(l.columns, func(c column) bool { return c.name == title }) {
-				title = prefix + title
-			}
-			l.columns = append(l.columns, column{name: title, holds: valueType, member: true, cell: func(row reflect.Value) (reflect.Value, bool) {
-				return findMember(membersOf(fields(row)), member.Name, position)
-			}})
 		}
 	}
 	l.stray = func(row reflect.Value) (string, bool) {

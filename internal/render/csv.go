@@ -35,7 +35,8 @@ func (e *csvEncoder) write(rows reflect.Value) error {
 				b = appendCSV(b, e.scratch)
 			}
 		}
-		e.out.buf = append(b, '\n')
+		b = append(b, '\n')
+		e.out.buf = b
 	}
 	return nil
 }

@@ -17,15 +17,6 @@ var (
 
 func membersOf(v reflect.Value) analysis.Fields { return as[analysis.Fields](v) }
 
-// findMember looks first at the position where the member usually is.
-func findMember(fields analysis.Fields, name string, usual int) (reflect.Value, bool) {
-	if usual < len(fields) && fields[usual].Name == name {
-		return reflect.ValueOf(&fields[usual].Value).Elem(), true
-	}
-	value, ok := fields.Get(name)
-	return reflect.ValueOf(&value).Elem(), ok
-}
-
 func appendFieldsJSON(b []byte, v reflect.Value) []byte {
 	b = append(b, '{')
 	for _, field := range membersOf(v) {

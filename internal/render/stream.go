@@ -8,15 +8,12 @@ import (
 	"github.com/heapscan/heapscan/heap"
 )
 
-// Members, after the name of a key that holds fields, gives each field a column
-// of its own in [Options.Columns].
-const Members = ".*"
-
 // Options say how rows are written.
 type Options struct {
 	Format Format
 	// Columns names the keys that text and CSV show, in order. By default these
 	// are all keys but the optional ones that no row of the first batch has.
+	// Of a key that holds fields, "KEY.NAME" is one field, and "KEY.*" a column for each in the first batch.
 	Columns []string
 }
 
@@ -126,8 +123,8 @@ func (e *jsonEncoder) end(s Summary) {
 		})
 		b = membersJSON(others)(b, result)
 	}
-	b = AppendJSON(append(b, `"`+WarningsKey+`":`...), s.Warnings)
-	e.out.buf = append(b, "}\n"...)
+	e.out.buf = AppendJSON(append(b, `"`+WarningsKey+`":`...), s.Warnings)
+	e.out.buf = append(e.out.buf, "}\n"...)
 }
 
 // output is a buffer that appenders fill in place. Its first error sticks.

@@ -11,6 +11,7 @@ import (
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -28,9 +29,9 @@ const argsName = "args"
 
 // Compile reads a script in UTF-8, or in UTF-16 with a byte order mark. Errors give the file name and line.
 func Compile(name string, source []byte) (*Script, error) {
-	source, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), source)
+	source, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), source)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s is not a script in UTF-8: %w", name, err)
 	}
 	program, err := compileFile(name, source)
 	if syntaxErr, ok := errors.AsType[syntax.Error](err); ok && strings.Contains(syntaxErr.Msg, "class") {

@@ -253,6 +253,7 @@ func TestScriptErrorsGiveTheLine(t *testing.T) {
 		"\ninstances('Ordr')":              `x.star:2:10: instances: no class "Ordr" in the snapshot; did you mean shop.Order?`,
 		"\n\nopen('file')":                 "x.star:3:1: undefined: open",
 		"load('other.star', 'x')":          "x.star:1:6: a script cannot load other files",
+		"emit(city = 'Z\xfcrich')":         "x.star is not a script in UTF-8",
 		"emit(class = 1)":                  "class is a reserved word",
 		"histogram(bye = 'package')":       "bye: no such argument; there are offset, limit, by, class_name,",
 		"a = []\na.append(a)\nemit(a = a)": "x.star:3:5: emit: a value is nested more than 64 deep",
