@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -54,7 +55,7 @@ func (c *call) start(parsed *cli.Context, args []string) (err error) {
 	if c.named, c.rest, err = c.command.bind(args, c.replacedArg()); err != nil {
 		return err
 	}
-	if err := cmp.Or(checkExpressions(c.failIf), c.checkOutput()); err != nil {
+	if err := cmp.Or(c.checkExpressions("fail-if"), c.checkOutput()); err != nil {
 		return err
 	}
 	if err = c.attempt(); errors.Is(err, index.ErrDamaged) && !c.stdout.used {
@@ -74,11 +75,16 @@ func (c *call) start(parsed *cli.Context, args []string) (err error) {
 	return err
 }
 
-// checkExpressions finds a syntax error before any long work is done.
-func checkExpressions(sources ...string) error {
-	for _, source := range sources {
-		if source == "" {
+// checkExpressions finds a syntax error in the named flags before any long work is
+// done. An empty one, as from an unset shell variable, would pass for no condition at all.
+func (c *call) checkExpressions(flags ...string) error {
+	for _, name := range flags {
+		if !c.parsed.IsSet(name) {
 			continue
+		}
+		source := c.parsed.String(name)
+		if strings.TrimSpace(source) == "" {
+			return usagef("--%s needs an expression", name)
 		}
 		if err := script.CheckSyntax(source); err != nil {
 			return usageError{err}

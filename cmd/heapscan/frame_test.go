@@ -64,12 +64,12 @@ func startReading(t *testing.T, args ...string) (cmd *exec.Cmd, closeOutput func
 
 func TestClosedPipe(t *testing.T) {
 	list := []string{"instances", "--class", "Item", "--fields", "--format", "ndjson", manyRows(t)}
-	for condition, want := range map[string]int{"": exitDone, "fields.id == 49999": exitCondition} {
-		cmd, closeOutput, stderr := startReading(t, append(list, "--fail-if", condition)...)
+	for flag, want := range map[string]int{"--exact": exitDone, "--fail-if=fields.id == 49999": exitCondition} {
+		cmd, closeOutput, stderr := startReading(t, append(list, flag)...)
 		_ = closeOutput()
 		_ = cmd.Wait()
 		if got := cmd.ProcessState.ExitCode(); got != want || want == exitDone && stderr.Len() > 0 {
-			t.Errorf("with --fail-if %q: status %d and %q, want %d", condition, got, stderr, want)
+			t.Errorf("with %s: status %d and %q, want %d", flag, got, stderr, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ An object is skipped where EXPR meets a null.`,
 }
 
 func (f *instancesFlags) run(c *call) error {
-	if err := f.check(); err != nil {
+	if err := cmp.Or(f.check(), c.checkExpressions("where", "group-by")); err != nil {
 		return err
 	}
 	f.Page, f.Retained = c.page(), f.Retained || f.Sort == analysis.OrderRetained
@@ -111,7 +112,7 @@ func (f *instancesFlags) check() error {
 	case strings.Contains(shapes, " "):
 		return usagef("%s do not go together", shapes)
 	default:
-		return checkExpressions(f.where, f.groupBy)
+		return nil
 	}
 }
 
