@@ -67,10 +67,17 @@ type keeperFinder struct {
 	// outermost container, so that the climbs from all its elements take linear time.
 	tops []atomic.Uint32
 
-	// The last container and its keeper, which neighbouring objects tend to share.
-	lastContainer heap.Node
-	lastKeeper    keeper
-	statics       map[heap.Node]keeper // of the values of static fields
+	recent  [256]containerKeeper // direct-mapped by node
+	statics map[heap.Node]keeper // of the values of static fields
+}
+
+type containerKeeper struct {
+	next   heap.Node // one more than the container's number, so that zero is none
+	keeper keeper
+}
+
+func (f *keeperFinder) slot(container heap.Node) *containerKeeper {
+	return &f.recent[int(container)%len(f.recent)]
 }
 
 func (f *keeperFinder) find(n heap.Node, addr heap.Addr) keeper {
@@ -82,14 +89,10 @@ func (f *keeperFinder) find(n heap.Node, addr heap.Addr) keeper {
 	kind := f.jdk.Kind(holder.Class)
 	// An application's subclass of a collection has fields of its own.
 	if !f.isContainer(holder.Class) || kind == jdk.KindCollection && f.jdk.Class(holder.Class).Loader != 0 {
-		return f.fieldOf(holder, n, addr)
+		return f.fieldOf(&holder, n, addr)
 	}
-	if f.lastKeeper.depth == keptDirectly || parent != f.lastContainer {
-		f.lastContainer, f.lastKeeper = parent, f.climb(parent, holder.Addr)
-		f.lastKeeper.depth = keptInside
-	}
-	found := f.lastKeeper
-	if kind == jdk.KindPart && f.jdk.NodeKey(holder) == addr {
+	found := f.climb(parent, holder.Addr)
+	if found.depth = keptInside; kind == jdk.KindPart && f.jdk.NodeKey(holder) == addr {
 		found.depth = keptAsKey
 	}
 	return found
@@ -105,9 +108,12 @@ func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 	objects, top, hops := f.graph.Objects(), start, 0
 	var found keeper
 	for parent := f.graph.Parent(top); parent != heap.NoNode; parent = f.graph.Parent(top) {
+		if known := f.slot(parent); known.next == parent+1 && hops < shortClimb {
+			return known.keeper
+		}
 		holder := objects.Object(parent)
 		if !f.isContainer(holder.Class) {
-			found = f.fieldOf(holder, top, addr)
+			found = f.fieldOf(&holder, top, addr)
 			break
 		}
 		top, addr = parent, holder.Addr
@@ -119,14 +125,18 @@ func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 	for n := start; hops >= shortClimb && f.tops != nil && n != top && f.tops[n].Load() == 0; n = f.graph.Parent(n) {
 		f.tops[n].Store(uint32(top) + 1)
 	}
+	for n, left := start, min(hops, shortClimb); left > 0; left-- {
+		n = f.graph.Parent(n)
+		*f.slot(n) = containerKeeper{n + 1, found}
+	}
 	return found
 }
 
 // fieldOf names the reference from holder to the object n at addr.
-func (f *keeperFinder) fieldOf(holder heap.Object, n heap.Node, addr heap.Addr) keeper {
+func (f *keeperFinder) fieldOf(holder *heap.Object, n heap.Node, addr heap.Addr) keeper {
 	kind := f.jdk.Kind(holder.Class)
 	if kind == jdk.KindClass {
-		return f.staticOf(holder, n, addr)
+		return f.staticOf(holder.Addr, n, addr)
 	}
 	position, owner := int32(0), heap.NoClass
 	fields := f.jdk.Fields(holder.Class)
@@ -135,7 +145,7 @@ func (f *keeperFinder) fieldOf(holder heap.Object, n heap.Node, addr heap.Addr) 
 		if position++; field.Owner != owner {
 			position, owner = 0, field.Owner
 		}
-		if field.Type == heap.Ref && f.jdk.Read(holder, *field).Addr() == addr {
+		if field.Type == heap.Ref && f.jdk.Encoding.Value(holder.Record, field.Offset, heap.Ref).Addr() == addr {
 			return keeper{class: owner, field: position, kind: keptByField}
 		}
 	}
@@ -145,13 +155,13 @@ func (f *keeperFinder) fieldOf(holder heap.Object, n heap.Node, addr heap.Addr) 
 	return keeper{kind: keptByVM}
 }
 
-func (f *keeperFinder) staticOf(mirror heap.Object, n heap.Node, addr heap.Addr) keeper {
+func (f *keeperFinder) staticOf(mirror heap.Addr, n heap.Node, addr heap.Addr) keeper {
 	found, known := f.statics[n]
 	if known {
 		return found
 	}
 	found.kind = keptByVM
-	if class := f.jdk.ClassAt(mirror.Addr); class != heap.NoClass {
+	if class := f.jdk.ClassAt(mirror); class != heap.NoClass {
 		statics := f.jdk.Class(class).Statics
 		i := slices.IndexFunc(statics, func(s heap.Static) bool { return s.Value.Addr() == addr })
 		if i >= 0 && !isInjected(statics[i].Name) {

@@ -160,31 +160,35 @@ type wasteSum struct {
 	largest heap.Bytes
 }
 
+func (s *wasteSum) add(count int64, size heap.Bytes, example heap.Node, largest heap.Bytes) {
+	s.count += count
+	s.size += size
+	if largest > s.largest {
+		s.example, s.largest = example, largest
+	}
+}
+
 // wasteTally sums findings by key, in the order in which the keys first came.
 type wasteTally struct {
 	sums      []wasteSum
 	positions map[wasteKey]int
-	last      int
+	recent    [64]int // positions, by a cheap hash
 }
 
-func (t *wasteTally) add(more wasteSum) {
-	if t.last >= len(t.sums) || t.sums[t.last].wasteKey != more.wasteKey {
+// of returns the sum for a key, which is valid until the next call.
+func (t *wasteTally) of(key *wasteKey) *wasteSum {
+	recent := &t.recent[(uint32(key.keeper.class)+uint32(key.keeper.field)+uint32(key.kind))%uint32(len(t.recent))]
+	if *recent >= len(t.sums) || t.sums[*recent].wasteKey != *key {
 		var known bool
-		if t.last, known = t.positions[more.wasteKey]; !known {
+		if *recent, known = t.positions[*key]; !known {
 			if t.positions == nil {
 				t.positions = map[wasteKey]int{}
 			}
-			t.last, t.positions[more.wasteKey] = len(t.sums), len(t.sums)
-			t.sums = append(t.sums, more)
-			return
+			*recent, t.positions[*key] = len(t.sums), len(t.sums)
+			t.sums = append(t.sums, wasteSum{wasteKey: *key})
 		}
 	}
-	sum := &t.sums[t.last]
-	sum.count += more.count
-	sum.size += more.size
-	if more.largest > sum.largest {
-		sum.example, sum.largest = more.example, more.largest
-	}
+	return &t.sums[*recent]
 }
 
 // finding is what a pass says of one object. A size of zero is no finding.
@@ -208,14 +212,14 @@ func (w *wasteSearch) tally(ctx context.Context, task string, set *roaring.Bitma
 				}
 				if f := measure(n); f.size > 0 {
 					key := wasteKey{f.kind, f.object.Class, keepers.find(f.node, f.object.Addr)}
-					batch.add(wasteSum{key, 1, f.size, f.node, f.size})
+					batch.of(&key).add(1, f.size, f.node, f.size)
 				}
 			}
 			return nil
 		},
 		func(batch *wasteTally) error {
 			for _, sum := range batch.sums {
-				total.add(sum)
+				total.of(&sum.wasteKey).add(sum.count, sum.size, sum.example, sum.largest)
 			}
 			return nil
 		})
@@ -299,8 +303,7 @@ func (w *wasteSearch) result(options WasteOptions) (result WasteResult) {
 	for _, kind := range w.kinds {
 		result.Kinds = append(result.Kinds, WasteTotal{Kind: kind})
 	}
-	// What the JVM keeps for itself is nothing that a program could save.
-	sums := slices.DeleteFunc(w.byField.sums, func(sum wasteSum) bool { return sum.keeper.kind == keptByVM })
+	sums := w.byField.sums
 	for _, sum := range sums {
 		result.Kinds[sum.kind].Count += sum.count
 		result.Kinds[sum.kind].Wasted += sum.size

@@ -13,8 +13,8 @@ import (
 	"github.com/heapscan/heapscan/internal/mapped"
 )
 
-// contents gives the bytes of an object, and a tag that tells equal bytes of different meaning apart.
-type contents func(heap.Node) (data []byte, tag uint64, ok bool)
+// readContents gives the bytes of an object, and a tag that tells equal bytes of different meaning apart.
+type readContents func(heap.Object) (data []byte, tag uint64, ok bool)
 
 func (w *wasteSearch) allStrings() *roaring.Bitmap {
 	return w.instances(func(id heap.ClassID) bool { return w.jdk.Kind(id) == jdk.KindString })
@@ -25,8 +25,8 @@ func (w *wasteSearch) findStrings(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	return w.findDuplicates(ctx, "comparing strings", kind, w.allStrings(), func(n heap.Node) ([]byte, uint64, bool) {
-		chars, ok := w.jdk.Chars(w.objects.Object(n))
+	return w.findDuplicates(ctx, "comparing strings", kind, w.allStrings(), func(o heap.Object) ([]byte, uint64, bool) {
+		chars, ok := w.jdk.Chars(o)
 		return chars.Data, uint64(chars.Len()), ok
 	})
 }
@@ -38,15 +38,14 @@ func (w *wasteSearch) findArrays(ctx context.Context) error {
 		return nil
 	}
 	isString := w.allStrings().ToBitSet()
-	arrays := w.instances(func(id heap.ClassID) bool { return w.jdk.Class(id).Elem > heap.Ref })
-	return w.findDuplicates(ctx, "comparing arrays", kind, arrays, func(n heap.Node) ([]byte, uint64, bool) {
-		if isString.Test(uint(w.graph.Parent(n))) {
-			return nil, 0, false
-		}
-		o := w.objects.Object(n)
-		data, keepers := w.jdk.Elements(o), w.keepers
-		// Each class has an empty array as its lock, which must stay distinct.
-		return data, uint64(o.Class), len(data) > 0 || o.Length == 0 && keepers.find(n, o.Addr).kind != keptByVM
+	arrays, err := filter(ctx, w.instances(func(id heap.ClassID) bool { return w.jdk.Class(id).Elem > heap.Ref }),
+		func(n heap.Node) (bool, error) { return !isString.Test(uint(w.graph.Parent(n))), nil })
+	if err != nil {
+		return err
+	}
+	return w.findDuplicates(ctx, "comparing arrays", kind, arrays, func(o heap.Object) ([]byte, uint64, bool) {
+		data := w.jdk.Elements(o)
+		return data, uint64(o.Class), len(data) > 0 || o.Length == 0
 	})
 }
 
@@ -55,6 +54,7 @@ type hashed struct {
 	hash     uint64
 	retained heap.Bytes
 	node     heap.Node
+	key      wasteKey
 }
 
 // findDuplicates counts every copy of a value but the first in snapshot order.
@@ -62,48 +62,48 @@ type hashed struct {
 //
 // Contents are equal if their 64-bit hashes are. Among 16 million different
 // values, one pair is mistaken for a duplicate in one run of 140,000.
-func (w *wasteSearch) findDuplicates(ctx context.Context, task string, kind int32, set *roaring.Bitmap, read contents) error {
-	seed, seen, copies := maphash.MakeSeed(), hashSet{scratch: w.scratch}, roaring.New()
+func (w *wasteSearch) findDuplicates(ctx context.Context, task string, kind int32, set *roaring.Bitmap, read readContents) error {
+	seed, seen := maphash.MakeSeed(), hashSet{scratch: w.scratch}
 	defer seen.free()
-	var repeated []uint32
-	err := index.Each(ctx, task, set,
+	return index.Each(ctx, task, set,
 		func(batch *[]hashed, nodes []heap.Node) error {
 			*batch = (*batch)[:0]
+			keepers := w.keepers
 			for _, n := range nodes {
 				if w.graph.Strength(n) == heap.Unreachable {
 					continue
 				}
-				if data, tag, ok := read(n); ok {
-					*batch = append(*batch, hashed{maphash.Bytes(seed, data) + tag, w.graph.Retained(n), n})
+				o := w.objects.Object(n)
+				if data, tag, ok := read(o); ok {
+					key := wasteKey{kind, o.Class, keepers.find(n, o.Addr)}
+					*batch = append(*batch, hashed{maphash.Bytes(seed, data) + tag, w.graph.Retained(n), n, key})
 				}
 			}
 			return nil
 		},
 		func(batch *[]hashed) error {
 			seen.reserve(len(*batch))
-			repeated = repeated[:0]
-			for _, item := range *batch {
-				slot, known := seen.add(item.hash)
-				if !known {
-					continue
+			for i := range *batch {
+				item := &(*batch)[i]
+				if slot, known := seen.add(item.hash); known {
+					w.addCopy(item, slot)
 				}
-				if slot.row == 0 {
-					w.byValue = append(w.byValue, wasteSum{wasteKey: wasteKey{kind: kind}, example: item.node})
-					slot.row = uint32(len(w.byValue))
-				}
-				w.byValue[slot.row-1].count++
-				w.byValue[slot.row-1].size += item.retained
-				repeated = append(repeated, uint32(item.node))
 			}
-			copies.AddMany(repeated)
 			return nil
 		})
-	if err != nil {
-		return err
+}
+
+func (w *wasteSearch) addCopy(item *hashed, slot *hashSlot) {
+	if item.key.keeper.kind == keptByVM { // such as the empty array that is each class's lock
+		return
 	}
-	return w.tally(ctx, "finding their holders", copies, &w.byField, func(n heap.Node) finding {
-		return finding{kind, n, w.objects.Object(n).Header, w.graph.Retained(n)}
-	})
+	w.byField.of(&item.key).add(1, item.retained, item.node, item.retained)
+	if slot.row == 0 {
+		w.byValue = append(w.byValue, wasteSum{wasteKey: item.key, example: item.node})
+		slot.row = uint32(len(w.byValue))
+	}
+	w.byValue[slot.row-1].count++
+	w.byValue[slot.row-1].size += item.retained
 }
 
 // hashSet is a set of hashes with linear probing. It takes 17 to 34 bytes for each.

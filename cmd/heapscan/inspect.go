@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -74,7 +75,7 @@ which hold 16 elements of a primitive array or 100 characters of a text.`,
 }
 
 func inspectionText(p *render.Page, o analysis.Inspection, referrers *analysis.Page) {
-	if _, isRef := o.Value.(analysis.Ref); isRef {
+	if isReference(o.Value) {
 		p.Linef("%v", o.Value)
 	} else {
 		p.Linef("%s %s @%v", o.Class, analysis.Format(o.Value), o.Address)
@@ -160,12 +161,20 @@ func fieldRows(p *render.Page, fields analysis.Fields, targets []analysis.FieldT
 
 // heldText gives a string, a box or an enum constant its address too, so that it can be inspected in turn.
 func heldText(value analysis.Value, addr heap.Addr, retained *heap.Bytes) string {
-	_, isRef := value.(analysis.Ref)
+	ref, isRef := value.(analysis.Ref)
+	if slices.ContainsFunc(ref.Preview, isReference) { // too long for a line
+		value = withoutPreview(value)
+	}
 	text := analysis.Format(value) + onlyIf(!isRef && addr != 0, " @"+addr.String())
 	if retained != nil {
 		text += ", retains " + render.Size(*retained)
 	}
 	return text
+}
+
+func isReference(value analysis.Value) bool {
+	_, is := value.(analysis.Ref)
+	return is
 }
 
 func contentsText(p *render.Page, c *analysis.ContentPage) {
@@ -189,10 +198,7 @@ func contentsText(p *render.Page, c *analysis.ContentPage) {
 	for line := range strings.Lines(c.Text) {
 		p.Linef("%s", strings.TrimSuffix(line, "\n"))
 	}
-	noun := "element"
-	if c.Kind == "text" {
-		noun = "character"
-	}
+	noun := cmp.Or(onlyIf(c.Kind == "text", "character"), onlyIf(c.Kind == "map", "entry"), "element")
 	p.More(int64(c.Length-c.Offset-c.Shown), noun)
 }
 

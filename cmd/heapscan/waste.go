@@ -89,22 +89,22 @@ func repeatedText(p *render.Page, rows []analysis.WasteRow) {
 		p.Row("WASTED", "COPIES", "REPEATED VALUE", "ONE IS HELD BY")
 	}
 	for _, r := range rows {
-		p.Row(r.Wasted, r.Count+1, withoutPreview(r.Example), r.Field)
+		p.Row(r.Wasted, r.Count+1, analysis.Format(withoutPreview(r.Example)), r.Field)
 	}
 }
 
 // wasteExample leaves out the class, which the row has already.
 func wasteExample(r analysis.WasteRow) string {
-	if _, isRef := r.Example.(analysis.Ref); isRef {
+	if isReference(r.Example) {
 		return r.Address.String()
 	}
 	return analysis.Format(r.Example)
 }
 
-func withoutPreview(value analysis.Value) string {
+func withoutPreview(value analysis.Value) analysis.Value {
 	if ref, ok := value.(analysis.Ref); ok {
 		ref.Preview = nil
-		value = ref
+		return ref
 	}
-	return analysis.Format(value)
+	return value
 }

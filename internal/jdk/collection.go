@@ -176,10 +176,22 @@ func (c *Collection) From(skip int) iter.Seq[Entry] {
 
 // At returns entry i of [Collection.All].
 func (c *Collection) At(i int) (Entry, bool) {
-	if i >= 0 {
-		for entry := range c.From(i) {
-			return entry, true
+	switch {
+	case i < 0:
+		return Entry{}, false
+	case c.form == flat || c.form == ring:
+		if used := c.run(); i < used.size {
+			return Entry{Value: used.element(i)}, true
 		}
+		return Entry{}, false
+	default:
+		return c.walkTo(i)
+	}
+}
+
+func (c *Collection) walkTo(i int) (Entry, bool) {
+	for entry := range c.From(i) {
+		return entry, true
 	}
 	return Entry{}, false
 }

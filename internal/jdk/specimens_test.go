@@ -2,6 +2,7 @@ package jdk_test
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +17,11 @@ import (
 func open(t *testing.T, path string) *jdk.Reader {
 	t.Helper()
 	snap, err := snapshot.Open(t.Context(), path, snapshot.Options{IndexDir: t.TempDir()})
+	return read(t, snap, err)
+}
+
+func read(t *testing.T, snap *snapshot.Snapshot, err error) *jdk.Reader {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,6 +41,10 @@ func TestSpecimensOfRealJVMs(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, j jvmtest.JDK) {
 		vm := j.Start(t, jvmtest.Program{Source: "testdata/jdk/Specimens.java"})
 		checkSpecimens(t, open(t, vm.HeapDump(t)))
+		if runtime.GOOS == "linux" { // a core has the machine's byte order, and the JVM's own layout
+			core, err := snapshot.OpenLive(t.Context(), snapshot.JVM{PID: vm.PID}, snapshot.Options{IndexDir: t.TempDir()})
+			checkSpecimens(t, read(t, core, err))
+		}
 	})
 }
 
