@@ -36,6 +36,7 @@ type Part struct {
 
 const (
 	sampledEntries = 10_000
+	hashedEntries  = 50_000 // how many of a huge hash table's entries are read
 	maxParts       = 4
 	// A part is minor below 1/minorPart of the entries and of their size.
 	minorPart = 50
@@ -86,11 +87,7 @@ func (p parts) heaviest(scale float64, entries int, size heap.Bytes) []Part {
 func (t *tracer) contentsOf(n heap.Node) *Contents {
 	o := t.objects.Object(n)
 	if c, ok := t.jdk.Collection(o); ok {
-		b := t.newBreakdown(c.Size(), t.held(n))
-		for e := range c.All() {
-			b.add(t.objects.Node(e.Key), t.objects.Node(e.Value), n, e.Node)
-		}
-		return b.contents()
+		return t.contentsOfCollection(&c, n)
 	}
 	if t.jdk.Class(o.Class).Elem != heap.Ref {
 		return nil
@@ -98,6 +95,27 @@ func (t *tracer) contentsOf(n heap.Node) *Contents {
 	b := t.newBreakdown(int(o.Length), t.held(n))
 	for i := range int(o.Length) {
 		b.add(heap.NoNode, t.objects.Node(t.jdk.Element(o, i).Addr()), n, 0)
+	}
+	return b.contents()
+}
+
+func (t *tracer) contentsOfCollection(c *jdk.Collection, n heap.Node) *Contents {
+	size, total := c.Size(), t.held(n)
+	b := t.newBreakdown(size, total)
+	// Each entry of a hash table costs several cache misses, and its first buckets are as good as a random sample.
+	hashed := (c.Family == jdk.Map || c.Family == jdk.Set) && c.Capacity() > 0
+	if !hashed || size <= 2*hashedEntries {
+		for e := range c.All() {
+			b.add(t.objects.Node(e.Key), t.objects.Node(e.Value), n, e.Node)
+		}
+		return b.contents()
+	}
+	b.stride, b.large = 1, max(total/minorPart, 1)
+	for e := range c.All() {
+		if b.add(t.objects.Node(e.Key), t.objects.Node(e.Value), n, e.Node); b.entries == hashedEntries {
+			b.entries, b.small, b.size = size, size-b.taken[exact], total
+			break
+		}
 	}
 	return b.contents()
 }

@@ -20,6 +20,15 @@ type pile struct {
 	rest    []heap.Node // an owner's children that are in no other pile
 	size    heap.Bytes  // held strongly, and in no other pile
 	linked  bool        // node heads a chain or a tree of its own class
+
+	largest heap.Bytes // of the members
+}
+
+func (p *pile) add(member heap.Node, size heap.Bytes) {
+	if p.members == nil || size > p.largest {
+		p.node, p.largest = member, size
+	}
+	p.members, p.size = append(p.members, member), p.size+size
 }
 
 const (
@@ -71,7 +80,7 @@ func (s *pileSearch) explore(n heap.Node, depth int) heap.Bytes {
 	case s.isLinked(n, o.Class):
 		found.linked = true
 	default:
-		claimed, found.rest = s.exploreChildren(s.Children(n), depth+1)
+		claimed, found.rest = s.exploreChildren(s.Children(n), s.held(n), depth+1)
 	}
 	if found.size = s.held(n) - claimed; found.size < s.threshold {
 		return claimed
@@ -134,8 +143,8 @@ func (s *pileSearch) isLinked(n heap.Node, class heap.ClassID) bool {
 }
 
 // exploreChildren looks into the big objects of a list one by one, and at the others class by class.
-// It returns the memory that is accounted for, and the objects that are in no pile.
-func (s *pileSearch) exploreChildren(list index.Nodes, depth int) (claimed heap.Bytes, rest []heap.Node) {
+// It returns how much of their total is accounted for, and the objects that are in no pile.
+func (s *pileSearch) exploreChildren(list index.Nodes, total heap.Bytes, depth int) (claimed heap.Bytes, rest []heap.Node) {
 	big := s.big(list)
 	siblings := map[heap.ClassID]int{}
 	for _, n := range big {
@@ -148,8 +157,13 @@ func (s *pileSearch) exploreChildren(list index.Nodes, depth int) (claimed heap.
 	for _, n := range big {
 		claimed += s.explore(n, depth)
 	}
+	if total-claimed < s.threshold {
+		return claimed, nil
+	}
 	groups := map[heap.ClassID]*pile{}
-	for n := range list.All() {
+	inOrder := list.Page(0, 0)
+	slices.Sort(inOrder) // which keeps the reads close together
+	for _, n := range inOrder {
 		if s.Strength(n) != heap.Strong || slices.Contains(big, n) {
 			continue
 		}
@@ -158,11 +172,12 @@ func (s *pileSearch) exploreChildren(list index.Nodes, depth int) (claimed heap.
 			claimed += s.held(n)
 			continue
 		}
-		if groups[o.Class] == nil {
-			groups[o.Class] = &pile{node: n}
-		}
 		group := groups[o.Class]
-		group.members, group.size = append(group.members, n), group.size+s.held(n)-s.discount[n]
+		if group == nil {
+			group = &pile{}
+			groups[o.Class] = group
+		}
+		group.add(n, s.held(n)-s.discount[n])
 		claimed += s.discount[n]
 	}
 	for _, class := range slices.Sorted(maps.Keys(groups)) {

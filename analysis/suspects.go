@@ -16,7 +16,7 @@ import (
 )
 
 func (s *leakSearch) addPiles(ctx context.Context) error {
-	s.exploreChildren(s.Top(heap.Strong), 0)
+	s.exploreChildren(s.Top(heap.Strong), s.result.Strong, 0)
 	for _, p := range s.piles {
 		suspect := Suspect{Kind: BigOwner, Retained: p.size, Count: int64(len(p.members))}
 		if len(p.members) > 1 {
