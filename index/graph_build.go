@@ -5,6 +5,7 @@ import (
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/graph"
+	"github.com/heapscan/heapscan/internal/mapped"
 )
 
 // graphBytesPerObject is about what the graph layer and its working files take on disk.
@@ -42,17 +43,17 @@ func buildGraph(ctx context.Context, w *writer, dir string, o *Objects, options 
 	defer scratch.Close()
 	edges := newEdgeReader(&r, scratch)
 	edges.in.Roots, edges.in.Fallbacks = roots.roots, roots.fallbacks
-	tree, err := edges.analyze(ctx, dir, func(paths *graph.Paths) error {
-		writePaths(w, paths)
-		roots.write(w, paths.Parents)
-		return w.err
-	})
+	result, err := edges.analyze(ctx, dir)
 	if err != nil {
 		return err
 	}
-	writeTree(w, tree)
+	// Writing comes last, so that the file takes the pages that the working arrays give up.
+	roots.write(w, result.Parents)
+	writePaths(w, &result.Paths)
+	mapped.Free(scratch, result.Parents)
+	writeTree(w, &result.Tree)
 	summary := graphSummary{Warnings: recorded.Warnings, Threads: roots.threads}
-	for strength, total := range tree.Totals {
+	for strength, total := range result.Totals {
 		summary.Totals[strength] = Total(total)
 	}
 	encodeSection(w, "summary", summary)

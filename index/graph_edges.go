@@ -76,8 +76,8 @@ func (e *edgeReader) plan(id heap.ClassID) plan {
 	return p
 }
 
-// analyze reads the edges into working files in dir, and then runs [graph.Analyze].
-func (e *edgeReader) analyze(ctx context.Context, dir string, store func(*graph.Paths) error) (tree *graph.Tree, err error) {
+// analyze reads the edges into working files in dir, runs [graph.Analyze], and removes them.
+func (e *edgeReader) analyze(ctx context.Context, dir string) (result *graph.Result, err error) {
 	defer func() { err = errors.Join(err, e.blocks.close(), e.targets.close()) }()
 	if err := errors.Join(e.blocks.create(dir), e.targets.create(dir)); err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (e *edgeReader) analyze(ctx context.Context, dir string, store func(*graph.
 		return nil, err
 	}
 	e.in.Edges = graph.Edges{Targets: mapped.Cast[heap.Node](e.targets.view), Blocks: mapped.Cast[graph.Block](e.blocks.view), Wide: e.packer.Wide}
-	return graph.Analyze(ctx, e.scratch, e.in, store)
+	return graph.Analyze(ctx, e.scratch, e.in)
 }
 
 func (e *edgeReader) visit(c *chunkEdges, first heap.Node, batch Batch) {

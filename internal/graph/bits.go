@@ -38,10 +38,12 @@ func (b Bits) claim(n heap.Node) bool {
 }
 
 // all yields the members in ascending order.
-func (b Bits) all() iter.Seq[heap.Node] {
+func (b Bits) all() iter.Seq[heap.Node] { return members(len(b), func(i int) uint64 { return b[i] }) }
+
+func members(words int, at func(int) uint64) iter.Seq[heap.Node] {
 	return func(yield func(heap.Node) bool) {
-		for i, word := range b {
-			for ; word != 0; word &= word - 1 {
+		for i := range words {
+			for word := at(i); word != 0; word &= word - 1 {
 				if !yield(heap.Node(i*WordBits + bits.TrailingZeros64(word))) {
 					return
 				}
@@ -72,8 +74,10 @@ func (w RankWord) Rank(n heap.Node) (int, bool) {
 // Ranks is a set of nodes that numbers its members densely, in constant time.
 type Ranks []RankWord
 
-// ranked numbers the members from first, and also returns the number after the last.
-func (b Bits) ranked(ranks Ranks, first int) (Ranks, int) {
+// intoRanks frees the set. It returns one that numbers the members from first, and the number after the last.
+func (b Bits) intoRanks(scratch *mapped.Scratch, first int) (Ranks, int) {
+	defer mapped.Free(scratch, b)
+	ranks := mapped.Make[RankWord](scratch, len(b))
 	for i, word := range b {
 		ranks[i] = RankWord{word, uint64(first)}
 		first += bits.OnesCount64(word)
@@ -81,13 +85,12 @@ func (b Bits) ranked(ranks Ranks, first int) (Ranks, int) {
 	return ranks, first
 }
 
-// intoRanks is ranked for a set from scratch, which it frees.
-func (b Bits) intoRanks(scratch *mapped.Scratch, first int) (Ranks, int) {
-	defer mapped.Free(scratch, b)
-	return b.ranked(mapped.Make[RankWord](scratch, len(b)), first)
-}
-
 func (r Ranks) has(n heap.Node) bool { return r[n/WordBits].Bits&Bit(n) != 0 }
+
+// all yields the members in ascending order.
+func (r Ranks) all() iter.Seq[heap.Node] {
+	return members(len(r), func(i int) uint64 { return r[i].Bits })
+}
 
 func (r Ranks) rank(n heap.Node) uint32 {
 	rank, _ := r[n/WordBits].Rank(n)

@@ -1,7 +1,7 @@
 package graph
 
 import (
-	"context"
+	"math"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/internal/mapped"
@@ -33,10 +33,10 @@ type core struct {
 const shortcutSpacing = 16
 
 // fold returns the core of the whole graph.
-func fold(ctx context.Context, s *search) *core {
-	meter := startMeter(ctx, "folding trees", s.len())
+func fold(s *search) *core {
+	meter := startMeter(s.ctx, "folding trees", s.len())
 	defer meter.end()
-	settled := settle(ctx, s)
+	settled := settle(s)
 	c := newCore(s, s.joins.Blocks(), meter)
 	defer mapped.Free(s.scratch, c.hasShortcut)
 	c.hoistImplied(settled, meter)
@@ -49,8 +49,8 @@ func fold(ctx context.Context, s *search) *core {
 //
 // It solves a small part of the graph: the search's tree and a sample of edges near
 // the roots. More edges never add a dominator, so a node that has none there has none at all.
-func settle(ctx context.Context, s *search) []bool {
-	ctx = progress.Listen(ctx, nil)
+func settle(s *search) []bool {
+	ctx := progress.Listen(s.ctx, nil)
 	c := newCore(s, [][]pair{s.joins.Blocks()[0][:min(s.sample.joins, maxSampleJoins)], s.sample.implied}, quietMeter(ctx))
 	defer mapped.Free(s.scratch, c.members)
 	mapped.Free(s.scratch, c.hasShortcut)
@@ -72,10 +72,8 @@ func newCore(s *search, joins [][]pair, meter *meter) *core {
 		search: s, edges: Pile[pair]{scratch: s.scratch},
 		shortcuts: map[heap.Node]heap.Node{}, hasShortcut: makeBits(s.scratch, s.len()),
 	}
-	members := c.findMembers(joins)
-	defer mapped.Free(s.scratch, members)
-	c.members, c.vertices = members.ranked(mapped.Make[RankWord](s.scratch, len(members)), origin+1)
-	for n := range members.all() {
+	c.members, c.vertices = c.findMembers(joins).intoRanks(s.scratch, origin+1)
+	for n := range c.members.all() {
 		c.edges.add(pair{c.vertex(s.paths.Parents[n]), c.vertex(n)})
 	}
 	for _, block := range joins {
@@ -170,33 +168,32 @@ func (c *core) hoistImplied(settled []bool, meter *meter) {
 
 // dominate fills in the tree's dominators and open nodes. It returns the far
 // nodes that have a dominator, keyed by it, and frees the core.
-func (c *core) dominate(ctx context.Context, tree *Tree) Table {
-	scratch, nodes := c.scratch, c.len()
-	defer mapped.Free(scratch, c.members)
-	places := dominators(ctx, scratch, c.vertices, &c.edges)
+func (c *core) dominate(tree *Tree) Table {
+	scratch := c.scratch
+	var places []dominance
+	var branches []branch
+	sideBySide(c.ctx,
+		func() { places = dominators(c.ctx, scratch, c.vertices, &c.edges) },
+		func() { branches = c.branches() })
 	defer mapped.Free(scratch, places)
+	defer mapped.Free(scratch, branches)
+	mapped.Free(scratch, c.members)
 
-	nodeOf := append(mapped.Make[heap.Node](scratch, c.vertices)[:0], heap.NoNode)
-	defer mapped.Free(scratch, nodeOf)
-	for i, word := range c.members {
-		for n := range (Bits{word.Bits}).all() {
-			nodeOf = append(nodeOf, heap.Node(i*WordBits)+n)
-		}
-	}
-	tree.Open = c.findOpen(nodeOf, places)
-
-	far := makeBits(scratch, nodes)
+	far, children := makeBits(scratch, c.len()), Pile[pair]{scratch: scratch}
+	defer children.free()
 	for _, n := range c.paths.Implied {
 		far.add(n)
 	}
-	children := Pile[pair]{scratch: scratch}
-	tree.Dominators.scratch = scratch
-	defer children.free()
+	tree.Open, tree.Dominators.scratch = makeBits(scratch, c.len()), scratch
 	for v := origin + 1; v < c.vertices; v++ {
-		n, dominator := nodeOf[v], nodeOf[places[v].dominator]
-		if dominator == c.paths.Parents[n] && !far.has(n) {
+		place, n := places[v], branches[v].node
+		if place.dominated != branches[v].below {
+			tree.Open.add(n)
+		}
+		if place.dominator == branches[v].parent && !far.has(n) {
 			continue
 		}
+		dominator := branches[place.dominator].node
 		far.add(n)
 		tree.Dominators.add(dominator)
 		if dominator == heap.NoNode {
@@ -206,32 +203,33 @@ func (c *core) dominate(ctx context.Context, tree *Tree) Table {
 		}
 	}
 	tree.Far, _ = far.intoRanks(scratch, 0)
-	return gather(scratch, nodes, &children)
+	return gather(scratch, c.len(), &children)
 }
 
-// findOpen returns the nodes that have more vertices below them in the search's
-// tree than in the dominator tree. It counts those by peeling off leaves.
-func (c *core) findOpen(nodeOf []heap.Node, places []dominance) Bits {
-	type branch struct{ parent, waiting, below uint32 }
-	const peeled = ^uint32(0)
-	branches := makeResident[branch](c.scratch, c.vertices)
-	defer mapped.Free(c.scratch, branches)
-	for v := origin + 1; v < c.vertices; v++ {
-		parent := c.vertex(c.paths.Parents[nodeOf[v]])
-		branches[v].parent = uint32(parent)
-		branches[parent].waiting++
+// branch is a vertex's place in the search's tree.
+type branch struct {
+	node          heap.Node
+	parent, below uint32 // a vertex, and a number of them
+}
+
+// branches returns the branch of each vertex. It counts by peeling off leaves.
+func (c *core) branches() []branch {
+	branches, waiting := mapped.Make[branch](c.scratch, c.vertices), mapped.Make[uint32](c.scratch, c.vertices)
+	defer mapped.Free(c.scratch, waiting)
+	branches[origin].node = heap.NoNode
+	for n := range c.members.all() {
+		parent := uint32(c.vertex(c.paths.Parents[n]))
+		branches[c.vertex(n)] = branch{node: n, parent: parent}
+		waiting[parent]++
 	}
-	open := makeBits(c.scratch, c.len())
+	const peeled = math.MaxUint32
 	for leaf := origin + 1; leaf < c.vertices; leaf++ {
-		for v := uint32(leaf); v != origin && branches[v].waiting == 0; v = branches[v].parent {
-			b := &branches[v]
-			b.waiting = peeled
-			branches[b.parent].waiting--
-			branches[b.parent].below += b.below + 1
-			if b.below != places[v].dominated {
-				open.add(nodeOf[v])
-			}
+		for v := uint32(leaf); v != origin && waiting[v] == 0; v = branches[v].parent {
+			parent := branches[v].parent
+			waiting[v] = peeled
+			waiting[parent]--
+			branches[parent].below += branches[v].below + 1
 		}
 	}
-	return open
+	return branches
 }

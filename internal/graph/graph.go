@@ -17,8 +17,9 @@
 //  3. Lengauer and Tarjan's algorithm runs on the core (dominators.go).
 //  4. A depth-first walk of the dominator tree sums up the sizes (walk.go).
 //
-// Beside the input, that takes about 6 bytes a node, 12 for each edge outside
-// the search's tree, and 80 for each node of the core. Nothing recurses.
+// The input takes 5.4 bytes a node and 4 an edge. The work takes 6 more a node,
+// 20 for each edge outside the search's tree, and 70 for each node of the core.
+// No stack grows with the depth of the graph but those in working arrays.
 package graph
 
 import (
@@ -74,38 +75,30 @@ type Tree struct {
 	ByGroup [Groupings][]heap.Bytes
 }
 
-// Analyze runs the four steps. It calls store with the paths, on another
-// goroutine, while it works on the tree. The paths last only for that call, and
-// the tree until scratch is closed.
-func Analyze(ctx context.Context, scratch *mapped.Scratch, in *Input, store func(*Paths) error) (*Tree, error) {
-	return mapped.Guarded(func() (*Tree, error) {
-		s, tree := newSearch(ctx, scratch, in).run(), new(Tree)
-		gathered := make(chan struct{})
-		var far Table
-		err := parallel.Do(ctx,
-			func(context.Context) error {
-				paths := s.paths
-				paths.Referrers = gather(scratch, in.len(), &s.joins, &s.idle)
-				close(gathered)
-				defer paths.Referrers.free(scratch)
-				return store(&paths)
-			},
-			func(ctx context.Context) error {
-				c := fold(ctx, s)
-				select {
-				case <-gathered:
-				case <-ctx.Done():
-					return ctx.Err()
-				}
-				s.joins.free()
-				s.idle.free()
-				far = c.dominate(ctx, tree)
-				return nil
-			})
-		if err != nil {
-			return nil, err
-		}
-		defer mapped.Free(scratch, s.paths.Parents)
-		return tree, retain(ctx, s, tree, far)
+// Result is all that [Analyze] finds.
+type Result struct {
+	Paths
+	Tree
+}
+
+// Analyze runs the four steps. The arrays of the result come from scratch, and do not refer to in.Edges.
+func Analyze(ctx context.Context, scratch *mapped.Scratch, in *Input) (*Result, error) {
+	return mapped.Guarded(func() (*Result, error) {
+		s, result := newSearch(ctx, scratch, in).run(), new(Result)
+		result.Paths = s.paths
+		var c *core
+		sideBySide(ctx,
+			func() { c = fold(s) },
+			func() { result.Referrers = gather(scratch, in.len(), &s.joins, &s.idle) })
+		s.joins.free()
+		s.idle.free()
+		return result, retain(s, &result.Tree, c.dominate(&result.Tree))
 	})
+}
+
+// sideBySide runs tasks in parallel, and passes on a [mapped.Abort] in any of them.
+func sideBySide(ctx context.Context, tasks ...func()) {
+	if err := parallel.For(ctx, len(tasks), func(i int) error { tasks[i](); return nil }); err != nil {
+		mapped.Abort(err)
+	}
 }

@@ -69,17 +69,10 @@ func (s *spec) model() *graphtest.Model {
 }
 
 // result reads the output of Analyze.
-type result struct {
-	*Tree
-	parents   []heap.Node
-	strengths strengths
-}
+type result struct{ *Result }
 
 func (s *spec) analyze(ctx context.Context, scratch *mapped.Scratch) (r result, err error) {
-	r.Tree, err = Analyze(ctx, scratch, s.input(scratch), func(paths *Paths) error {
-		r.parents, r.strengths = slices.Clone(paths.Parents), slices.Clone(paths.Strengths)
-		return nil
-	})
+	r.Result, err = Analyze(ctx, scratch, s.input(scratch))
 	return r, err
 }
 
@@ -95,8 +88,8 @@ func solve(t *testing.T, s *spec) result {
 	return r
 }
 
-func (r result) Strength(n heap.Node) heap.Strength { return r.strengths.of(n) }
-func (r result) Parent(n heap.Node) heap.Node       { return r.parents[n] }
+func (r result) Strength(n heap.Node) heap.Strength { return strengths(r.Strengths).of(n) }
+func (r result) Parent(n heap.Node) heap.Node       { return r.Parents[n] }
 func (r result) Retained(n heap.Node) heap.Bytes    { return r.retainedOf(n).Size }
 func (r result) RetainedCount(n heap.Node) int64    { return int64(r.retainedOf(n).Count) }
 
@@ -104,7 +97,7 @@ func (r result) Dominator(n heap.Node) heap.Node {
 	if r.Far.has(n) {
 		return *r.Dominators.at(int(r.Far.rank(n)))
 	}
-	return r.parents[n]
+	return r.Parents[n]
 }
 
 // solvedModel implements [Solved].
@@ -113,7 +106,7 @@ type solvedModel struct {
 	m *graphtest.Model
 }
 
-func (s solvedModel) Len() int                    { return len(s.parents) }
+func (s solvedModel) Len() int                    { return len(s.Parents) }
 func (s solvedModel) IsOpen(n heap.Node) bool     { return s.Open.has(n) }
 func (s solvedModel) Size(n heap.Node) heap.Bytes { return s.m.Sizes[n] }
 func (s solvedModel) Retained(n heap.Node) Total {
@@ -270,14 +263,12 @@ func TestFallbacksAreRootsOnlyWhereNeeded(t *testing.T) {
 	scratch := mapped.NewScratch("", 0)
 	in := s.input(scratch)
 	in.Fallbacks = []heap.Node{1, 2}
-	tree, err := Analyze(t.Context(), scratch, in, func(paths *Paths) error {
-		if want := []heap.Node{heap.NoNode, 0, heap.NoNode, 2}; !slices.Equal(paths.Parents, want) {
-			t.Errorf("parents = %v, want %v", paths.Parents, want)
-		}
-		return nil
-	})
-	if err != nil || tree.Totals[heap.Strong].Count != 4 {
-		t.Errorf("got %+v, %v, want four strong nodes", tree, err)
+	r, err := Analyze(t.Context(), scratch, in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := []heap.Node{heap.NoNode, 0, heap.NoNode, 2}; !slices.Equal(r.Parents, want) || r.Totals[heap.Strong].Count != 4 {
+		t.Errorf("parents = %v, want %v; totals = %v, want all strong", r.Parents, want, r.Totals)
 	}
 }
 

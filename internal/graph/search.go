@@ -270,7 +270,8 @@ func (s *search) spreadOverUnreachable() {
 // mark adds n and all that it leads to.
 func (s *search) mark(marked Bits, n heap.Node) {
 	marked.add(n)
-	for stack := append(s.queue, n); len(stack) > 0; {
+	stack := s.queue[:1]
+	for stack[0] = n; len(stack) > 0; {
 		n, stack = stack[len(stack)-1], stack[:len(stack)-1]
 		for _, to := range s.Edges.of(n) {
 			if to != heap.NoNode && marked.claim(to) {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -80,9 +79,9 @@ type tally struct {
 }
 
 // retain fills in the tree's sizes and children. far holds the far children of each node.
-func retain(ctx context.Context, s *search, tree *Tree, far Table) error {
+func retain(s *search, tree *Tree, far Table) error {
 	scratch, kinds := s.scratch, len(s.kinds)
-	shared := &walk{search: s, tree: tree, far: far, meter: startMeter(ctx, "adding up sizes", s.len())}
+	shared := &walk{search: s, tree: tree, far: far, meter: startMeter(s.ctx, "adding up sizes", s.len())}
 	defer shared.meter.end()
 	shared.overflow.large.scratch, shared.overflow.loose.scratch = scratch, scratch
 	shared.overflow.loose.add(Loose{})
@@ -104,7 +103,7 @@ func retain(ctx context.Context, s *search, tree *Tree, far Table) error {
 	for _, children := range shared.finished {
 		children.free()
 	}
-	return tree.sortChildren(ctx, scratch)
+	return tree.sortChildren(s.ctx, scratch)
 }
 
 // listRoots returns the top of the tree, of which the tree's own lists are parts.
@@ -147,34 +146,26 @@ func (w *walker) report(tree *Tree) {
 // fork has other walkers take the children of the node on top of the stack, given its targets and far children.
 func (w *walker) fork(targets, far []heap.Node) {
 	total := len(targets) + len(far)
-	batch := total/(batchesPerWalker*parallel.Workers()) + 1
+	helpers := make(chan *walker, parallel.Workers())
+	batch := int64(total/(batchesPerWalker*cap(helpers)) + 1)
 	var taken atomic.Int64
-	helpers := make([]*walker, parallel.Workers())
-	tasks := make([]func(context.Context) error, len(helpers))
-	for i := range tasks {
-		tasks[i] = func(context.Context) error {
-			h := w.newHelper()
-			defer mapped.Free(h.scratch, h.stack)
-			for helpers[i] = h; ; {
-				from := int(taken.Add(int64(batch))) - batch
-				if from >= total {
-					return nil
-				}
-				for at := from; at < min(from+batch, total); at++ {
-					if at >= len(targets) {
-						h.descend(far[at-len(targets)])
-					} else if h.isNear(h.stack[0].node, targets[at]) {
-						h.descend(targets[at])
-					}
+	work := func() {
+		h := w.newHelper()
+		defer mapped.Free(h.scratch, h.stack)
+		for from := int(taken.Add(batch) - batch); from < total; from = int(taken.Add(batch) - batch) {
+			for at := from; at < min(from+int(batch), total); at++ {
+				if at >= len(targets) {
+					h.descend(far[at-len(targets)])
+				} else if h.isNear(h.stack[0].node, targets[at]) {
+					h.descend(targets[at])
 				}
 			}
 		}
+		helpers <- h
 	}
-	if err := parallel.Do(w.ctx, tasks...); err != nil {
-		mapped.Abort(err)
-	}
-	for _, h := range helpers {
-		w.join(h)
+	sideBySide(w.ctx, slices.Repeat([]func(){work}, cap(helpers))...)
+	for range cap(helpers) {
+		w.join(<-helpers)
 	}
 }
 
@@ -186,7 +177,8 @@ func (w *walker) newHelper() *walker {
 	for i := range h.tallies {
 		h.tallies[i].units = 0
 	}
-	h.stack = append(mapped.Make[frame](w.scratch, w.depth+1)[:0], w.stack[len(w.stack)-1])
+	h.stack = mapped.Make[frame](w.scratch, w.depth+1)[:1]
+	h.stack[0] = w.stack[len(w.stack)-1]
 	return h
 }
 
@@ -348,11 +340,11 @@ func (w *walker) passLoose(strength heap.Strength, size heap.Bytes) (own Loose) 
 		own, w.pending = w.pending[last].Loose, w.pending[:last]
 	}
 	passed := own
-	switch {
-	case strength == w.stack[depth-1].strength:
-	case strength == heap.Soft:
+	switch strength {
+	case w.stack[depth-1].strength:
+	case heap.Soft:
 		passed.Soft = size - own.Weak
-	case strength == heap.Weak:
+	case heap.Weak:
 		passed.Weak = size
 	}
 	if passed != (Loose{}) {
