@@ -24,7 +24,10 @@ var (
 // ErrTooManyClasses means that a dump is past the limits of this package.
 var ErrTooManyClasses = errors.New("the dump has over 2,097,152 classes, or their names take over 256 MiB")
 
-const objectClass = "java.lang.Object"
+const (
+	objectClass  = "java.lang.Object"
+	unnamedClass = "unnamed_class_" // and its id
+)
 
 // cataloger makes the catalog of one dump.
 type cataloger struct {
@@ -44,6 +47,7 @@ type cataloger struct {
 	order    []heap.ClassID // each class after its superclass
 
 	nameBytes int
+	unnamed   int // classes that have a record but no name
 	undefined int // classes that have objects but no record
 }
 
@@ -91,7 +95,7 @@ func (c *cataloger) isComplete() bool {
 			return false
 		}
 	}
-	return len(c.byKey) > 0 && c.facts.Producer == byHotSpot
+	return len(c.byKey) > 0 && c.unnamed == 0 && c.facts.Producer == byHotSpot
 }
 
 // add appends a class that has no record yet.
@@ -130,7 +134,7 @@ func (c *cataloger) className(key uint64) string {
 			return heap.JavaName(heap.SymbolText(b))
 		}
 	}
-	return fmt.Sprintf("unnamed_class_%#x", key)
+	return fmt.Sprintf("%s%#x", unnamedClass, key)
 }
 
 // addClasses reads class records. Of several with one id, the first counts.
@@ -156,6 +160,9 @@ func (c *cataloger) readClass(key uint64, at heap.Place) {
 	c.details[id].Place, c.supers[id], c.declared[id] = at, ref(0), be32(b[w.constantsAt()-4:])
 	class := &c.classes[id]
 	class.Addr = heap.Addr(key)
+	if strings.HasPrefix(class.Name, unnamedClass) {
+		c.unnamed++
+	}
 
 	encoding := heap.Encoding{BigEndian: true, RefWidth: int(w)}
 	w.walkClass(b, func(list int, entry []byte) {
@@ -193,7 +200,7 @@ func (c *cataloger) addUndefined(examples []heap.Place) error {
 			c.undefined++
 			c.details[id].Length = length
 		}
-		if class := &c.classes[id]; c.data[at] == subObjectArray && !class.IsArray() && (!known || c.names[key] == 0) {
+		if class := &c.classes[id]; c.data[at] == subObjectArray && !class.IsArray() && (!known || strings.HasPrefix(class.Name, unnamedClass)) {
 			class.Name, class.Elem = class.Name+"[]", heap.Ref
 		}
 	}
@@ -259,6 +266,10 @@ func (c *cataloger) finish(info heap.Info) *heap.Catalog {
 	if orphans := c.link(); orphans > 0 && !c.dump.open {
 		warnings = append(warnings, heap.Damagef(
 			"the dump lacks the superclass of %d classes, so their inherited fields are missing", orphans))
+	}
+	if c.unnamed > 0 {
+		warnings = append(warnings, heap.Damagef(
+			"the dump lacks the names of %d classes, which are listed as %sADDRESS", c.unnamed, unnamedClass))
 	}
 	if c.undefined > 0 {
 		warnings = append(warnings, heap.Warnf(

@@ -22,6 +22,7 @@ func smallHeap(options sagen.Options) []byte {
 	for i := range 15 {
 		last = node.New("id", i, "next", b.Objects(last, fmt.Sprint("text ", i)))
 	}
+	b.Root(b.NewArray("byte", 600))
 	b.Thread("main").Frame("a.Node", "run", 3, last)
 	return b.Bytes()
 }
@@ -81,7 +82,7 @@ func missing(whole, c contents) []heap.Place {
 }
 
 func TestBadByteCostsOnlyItsNeighbours(t *testing.T) {
-	const fileHeader, near = 31, 640
+	const fileHeader, near = 31, 768
 	for name, options := range framings {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -181,6 +182,18 @@ func TestJoinedParts(t *testing.T) {
 		if got := len(c.objects); got < want-2 || got > want+1 || !c.damaged() {
 			t.Errorf("a part ends at %#x: %d objects, want %d; warnings %v", cut, got, want, c.warnings)
 		}
+	}
+}
+
+// The main file of JDK 25 lacks what was still in its buffer: the last names, and the records that give them to classes.
+func TestPartsAfterACutMainFile(t *testing.T) {
+	data := readPlain(t, "../testdata/jdk25-compact.hprof.gz")
+	whole := mustRead(t, data)
+	spans, _ := whole.Spans()
+	c := mustRead(t, slices.Concat(data[:1<<20], data[spans[0].Start-9:]))
+	lines := fmt.Sprintf("unnamed_class_%v[]", whole.class(t, "Workload$Line[]").Addr)
+	if len(c.objects) != len(whole.objects) || c.histogram()[lines] != whole.histogram()["Workload$Line[]"] || !mentions(c.warnings, "lacks the names") {
+		t.Errorf("%d of %d objects, %s: %v; warnings %v", len(c.objects), len(whole.objects), lines, c.histogram()[lines], c.warnings)
 	}
 }
 

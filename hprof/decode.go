@@ -1,8 +1,8 @@
 package hprof
 
 import (
-	"encoding/binary"
 	"fmt"
+	"unsafe"
 
 	"github.com/heapscan/heapscan/heap"
 )
@@ -107,10 +107,14 @@ func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]hea
 	window = window[:min(heap.Place(len(window)), c.Span.End-c.At)]
 	step := heap.Step{Next: c.At}
 	var r subRecord
+	plain := decodePlain[uint64]
+	if d.ids == 4 {
+		plain = decodePlain[uint32]
+	}
 	for step.Next < c.Stop && len(out) < cap(out) {
 		b := window[min(step.Next-c.At, heap.Place(len(window))):]
-		if stop := min(int(c.Stop-step.Next), int(c.Span.End-step.Next)-trustedBytes, len(b)-plainHeader); stop > 0 && d.ids == 8 {
-			n, objects, size := d.decodePlain(b, step.Next, stop, out[len(out):cap(out)])
+		if stop := min(int(c.Stop-step.Next), int(c.Span.End-step.Next)-trustedBytes, len(b)-plainHeader); stop > 0 {
+			n, objects, size := plain(d, b, step.Next, stop, out[len(out):cap(out)])
 			if objects > 0 {
 				out, step.Objects, step.Next = out[:len(out)+n], step.Objects+objects, step.Next+heap.Place(size)
 				continue
@@ -149,7 +153,7 @@ func (d *decoder) fault(b []byte, r *subRecord, span heap.Span) string {
 		return fmt.Sprintf("a record needs %d bytes, %d remain", r.size, span.End-r.Place)
 	case r.Class != heap.NoClass && r.Addr == 0:
 		return "an object has the id of null"
-	case (r.doubtful || r.size > trustedBytes) && !d.ids.leadsOn(d.after(b, r, span)):
+	case (r.doubtful || r.size > trustedBytes) && !d.leadsOn(b, r, span):
 		return fmt.Sprintf("a record of %d bytes is followed by no other", r.size)
 	case r.doubtful && b[0] == subInstance && d.overshoots(r, span):
 		return "an instance is longer than its class allows"
@@ -158,12 +162,14 @@ func (d *decoder) fault(b []byte, r *subRecord, span heap.Span) string {
 	}
 }
 
-// after returns what follows a record, from the window if that holds enough.
-func (d *decoder) after(window []byte, r *subRecord, span heap.Span) []byte {
+// leadsOn reports whether the record that begins window is followed by a
+// credible one, by the end of the span, or by the stump of a cut-off file.
+func (d *decoder) leadsOn(window []byte, r *subRecord, span heap.Span) bool {
 	if len(window) > r.size+lookAhead {
-		return window[r.size:]
+		return d.ids.leadsOn(window[r.size:])
 	}
-	return d.data[r.Place+heap.Place(r.size) : span.End]
+	rest := d.data[r.Place+heap.Place(r.size) : span.End]
+	return d.ids.leadsOn(rest) || int(span.End) == len(d.data) && d.ids.fixedSize(rest[0]) > len(rest)
 }
 
 // overshoots reports whether other records begin inside an instance, where its class says that it ends.
@@ -172,16 +178,17 @@ func (d *decoder) overshoots(r *subRecord, span heap.Span) bool {
 	return size < r.size && r.Class != d.facts.Undefined && d.ids.beginsRun(d.data[r.Place+heap.Place(size):span.End], &d.table)
 }
 
-// plainHeader is the longest header of an instance or array with 8-byte ids.
+// plainHeader is the longest header of an instance or array.
 const plainHeader = 25
 
-// decodePlain is the fast path of Decode, for 8-byte ids. It takes short
+// decodePlain is the fast path of Decode. It takes short
 // instances and arrays that agree with the catalog, until it meets another
 // record or has passed stop bytes. It returns how many headers it wrote, how
 // many objects it passed, and their bytes.
 //
 // The header of a record before stop must be in b, and trustedBytes more in the span.
-func (d *decoder) decodePlain(b []byte, at heap.Place, stop int, out []heap.Header) (n, objects, pos int) {
+func decodePlain[ID uint32 | uint64](d *decoder, b []byte, at heap.Place, stop int, out []heap.Header) (n, objects, pos int) {
+	w := idWidth(unsafe.Sizeof(ID(0))) // a constant in each compiled copy, and so is every offset
 	for ; pos < stop; objects++ {
 		h := (*[plainHeader]byte)(b[pos : pos+plainHeader])
 		var class heap.ClassID
@@ -190,27 +197,27 @@ func (d *decoder) decodePlain(b []byte, at heap.Place, stop int, out []heap.Head
 		var size int
 		switch h[0] {
 		case subPrimitiveArray:
-			array := &d.arrays[h[17]]
+			array := &d.arrays[h[w.primitivesAt()-1]]
 			if array.stored == 0 {
 				return n, objects, pos
 			}
-			length = be32(h[13:])
-			class, shallow, size = array.class, array.size(length), 18+int(length)*int(array.stored)
+			length = be32(h[w.afterTrace():])
+			class, shallow, size = array.class, array.size(length), w.primitivesAt()+int(length)*int(array.stored)
 		case subInstance:
-			slot, values := d.table.find(binary.BigEndian.Uint64(h[13:])), be32(h[21:])
+			slot, values := d.table.find(w.id(h[w.afterTrace():])), be32(h[w.valuesAt()-4:])
 			if values != uint32(slot.length) || slot.words == 0 {
 				return n, objects, pos
 			}
-			class, shallow, size = slot.class, heap.Bytes(slot.words)*8, plainHeader+int(values)
+			class, shallow, size = slot.class, heap.Bytes(slot.words)*8, w.valuesAt()+int(values)
 		default:
-			slot := d.table.find(binary.BigEndian.Uint64(h[17:]))
+			slot := d.table.find(w.id(h[w.afterTrace()+4:]))
 			if h[0] != subObjectArray || slot.length != lengthArray {
 				return n, objects, pos
 			}
-			length = be32(h[13:])
-			class, shallow, size = slot.class, d.arrays[heap.Ref].size(length), plainHeader+int(length)*8
+			length = be32(h[w.afterTrace():])
+			class, shallow, size = slot.class, d.arrays[heap.Ref].size(length), w.valuesAt()+int(length)*int(w)
 		}
-		addr := heap.Addr(binary.BigEndian.Uint64(h[1:]))
+		addr := heap.Addr(w.id(h[1:]))
 		if size > trustedBytes || addr == 0 {
 			break
 		}

@@ -182,12 +182,12 @@ func (o *outline) walkHeap(ctx context.Context, at, stated int) int {
 		if isKnownTag[b[0]] && o.beginsRun(at) || at == stated && at > start && !lost && !o.ids.beginsRun(b, nil) {
 			return at
 		}
-		size, _ := o.ids.measure(b)
-		if lost {
-			lost = size == 0 || !o.ids.beginsRun(b, nil)
-		} else {
-			lost = size == 0 || size > len(b) || size > trustedBytes && !o.ids.leadsOn(b[size:]) && !o.leadsOn(at+size)
+		if lost && (!isSubTag[b[0]] || !o.ids.beginsRun(b, nil)) {
+			at++
+			continue
 		}
+		size, _ := o.ids.measure(b)
+		lost = size == 0 || size > len(b) || size > trustedBytes && !o.ids.leadsOn(b[size:]) && !o.leadsOn(at+size)
 		if lost {
 			size = 1
 		}

@@ -58,9 +58,8 @@ func (w idWidth) credible(b []byte, classes *classTable) bool {
 	}
 	id := w.id(b[1:])
 	if isRootLike(b[0]) {
-		const everyByte = 0x0101010101010101
-		filler := uint64(b[0]) * everyByte
-		return id != filler && id != filler>>32
+		const addressBits, everyByte = 56, 0x01010101
+		return id>>addressBits == 0 && id != uint64(b[0])*everyByte
 	}
 	if topOfTraceSerial := b[1+w]; id == 0 || topOfTraceSerial != 0 {
 		return false
@@ -87,11 +86,11 @@ func (w idWidth) credible(b []byte, classes *classTable) bool {
 const lookAhead = 80
 
 // leadsOn reports whether b, the rest of a span after a doubtful record, is
-// empty or begins with a credible sub-record, whole or cut off.
+// empty or begins with a credible sub-record.
 func (w idWidth) leadsOn(b []byte) bool {
 	if len(b) == 0 {
 		return true
 	}
 	fixed := w.fixedSize(b[0])
-	return fixed > len(b) || w.credible(b, nil) && (!isRootLike(b[0]) || fixed == len(b) || isSubTag[b[fixed]])
+	return w.credible(b, nil) && (!isRootLike(b[0]) || fixed == len(b) || isSubTag[b[fixed]])
 }
