@@ -6,8 +6,9 @@ import (
 	"github.com/heapscan/heapscan/heap"
 )
 
-// batchSize keeps a batch in the first-level cache.
-const batchSize = 256
+// batchSize keeps a batch in the second-level cache, and is long enough for a
+// decoder that walks several stretches of a window at once.
+const batchSize = 4096
 
 // reader feeds a decoder with windows, and recovers from its faults.
 type reader struct {
