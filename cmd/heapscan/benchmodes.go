@@ -37,7 +37,7 @@ func benchModesCommand() *command {
 	b := &bench{}
 	return &command{
 		name: "bench-modes", group: groupOther, args: "[SNAPSHOT]", takes: formats,
-		summary: "time the remote, scan and index modes side by side",
+		summary: "Time the remote, scan and index modes side by side",
 		about: `Finds the instances of one class in three ways, and fails unless they agree.
 Remote makes a system call for each word, as a debugger does; on a file that is pread,
 and with --pid it is PTRACE_PEEKDATA, in the stop in which the other modes' capture is made.

@@ -19,7 +19,7 @@ func exportCommand() *command {
 	var to, id string
 	return &command{
 		name: "export", group: groupOther, args: snapshotArg, takes: writes | retains,
-		summary: "write the heap for other tools: HPROF, pprof or Parquet",
+		summary: "Write the heap for other tools: HPROF, pprof or Parquet",
 		about: `hprof    a standard dump with roots and stacks, above all from a core
 pprof    retained memory by owning path, for go tool pprof and flame graphs
 parquet  a folder with the tables objects, references, classes and snapshots`,

@@ -33,7 +33,7 @@ func generateCommand() *command {
 	spec := &g.spec
 	return &command{
 		name: "generate", group: groupFiles, takes: writes,
-		summary: "write a synthetic snapshot with known contents",
+		summary: "Write a synthetic snapshot with known contents",
 		about: `The heap is a graph of nodes of many classes, each with a string or an array.
 The same flags always give the same bytes, and memory use does not grow with the size.`,
 		examples: []string{

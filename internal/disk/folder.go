@@ -20,12 +20,8 @@ func WriteFiles(dir string, names []string, replace bool, write func([]*os.File)
 	}
 	pending, files := make([]*Pending, len(names)), make([]*os.File, len(names))
 	for i, name := range names {
-		path := filepath.Join(dir, name)
-		if err := refuseExisting(path); err != nil && !replace {
+		if err := checkTarget(filepath.Join(dir, name), replace); err != nil {
 			return err
-		}
-		if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-			return fmt.Errorf("%s is not a regular file, and is never replaced", path)
 		}
 		if pending[i], err = Temp(staging); err != nil {
 			return err
@@ -43,6 +39,17 @@ func WriteFiles(dir string, names []string, replace bool, write func([]*os.File)
 		if err := pending[i].Publish(filepath.Join(dir, name), replace); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkTarget refuses a path that is taken, unless a regular file is there and may be replaced.
+func checkTarget(path string, replace bool) error {
+	if err := refuseExisting(path); err != nil && !replace {
+		return err
+	}
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file, and is never replaced", path)
 	}
 	return nil
 }

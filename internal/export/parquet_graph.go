@@ -46,9 +46,9 @@ const (
 // writeGraph writes the two large tables in one pass. Row groups are encoded in parallel.
 func writeGraph(ctx context.Context, g *index.Graph, id string, out Tables) error {
 	// Bounds are dear to work out for text, and these columns would have the same in every page.
-	objects := parquet.NewWriter(out.Objects, parquet.SchemaOf(objectRow{}), compression(),
+	objects := parquet.NewGenericWriter[objectRow](out.Objects, compression(),
 		parquet.SkipPageBounds("class"), parquet.SkipPageBounds("reachability"))
-	references := parquet.NewWriter(out.References, parquet.SchemaOf(referenceRow{}), compression(),
+	references := parquet.NewGenericWriter[referenceRow](out.References, compression(),
 		parquet.SkipPageBounds("kind"), parquet.SkipPageBounds("field"), parquet.SkipPageBounds("strength"))
 	count := g.Objects().Len()
 	task := progress.Start(ctx, "writing the tables", int64(count))
@@ -56,7 +56,8 @@ func writeGraph(ctx context.Context, g *index.Graph, id string, out Tables) erro
 
 	work := func(i int, m *rowMaker) error {
 		if m.graph == nil {
-			*m = rowMaker{graph: g, id: text(id), objects: newRowGroup(objects), references: newRowGroup(references)}
+			m.graph, m.id = g, text(id)
+			m.objects, m.references = newRowGroup(objects.BeginRowGroup()), newRowGroup(references.BeginRowGroup())
 		}
 		end := min((i+1)*groupObjects, count)
 		for first := i * groupObjects; first < end; first += blockObjects {

@@ -18,8 +18,7 @@ type rowGroup struct {
 	err     error
 }
 
-func newRowGroup(w *parquet.Writer) *rowGroup {
-	group := w.BeginRowGroup()
+func newRowGroup(group *parquet.ConcurrentRowGroupWriter) *rowGroup {
 	return &rowGroup{writer: group, columns: make([][pendingRows]parquet.Value, len(group.ColumnWriters()))}
 }
 
