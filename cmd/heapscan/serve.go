@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 
@@ -74,7 +75,10 @@ func (c *call) snapshotWords() (words []string) {
 	if c.options.LikeMAT {
 		words = append(words, "--like-mat")
 	}
-	for _, name := range []string{"index-dir", "dump", "sysroot", "java-home", "pid"} {
+	if c.options.IndexDir != os.Getenv("HEAPSCAN_INDEX_DIR") {
+		words = append(words, "--index-dir", c.options.IndexDir)
+	}
+	for _, name := range []string{"dump", "sysroot", "java-home", "pid"} {
 		if c.parsed.IsSet(name) {
 			words = append(words, "--"+name, fmt.Sprint(c.parsed.Value(name)))
 		}

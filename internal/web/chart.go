@@ -88,7 +88,7 @@ func (c *chart) add(rows []analysis.BreakdownRow, at heap.Bytes, level int) {
 }
 
 var strengthLabels = [...]string{
-	heap.Strong: "Strongly reachable", heap.Soft: "Softly reachable", heap.Weak: "Weakly reachable", heap.Unreachable: "No recorded path",
+	heap.Strong: "GC roots", heap.Soft: "Soft references", heap.Weak: "Weak references", heap.Unreachable: "No recorded path",
 }
 
 func cellLabel(row *analysis.BreakdownRow, shorten func(string) string) string {

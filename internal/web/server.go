@@ -40,10 +40,16 @@ type Server struct {
 // NewServer starts to build what the overview needs. The work ends with ctx or
 // at [Server.Close], which must come before the snapshot's.
 func NewServer(ctx context.Context, snap *snapshot.Snapshot, options Options) *Server {
-	s := &Server{snap: snap, options: options, token: strings.ToLower(rand.Text()), jobs: newJobs(ctx)}
-	s.listings.capacity = keptListings
+	s := newIdleServer(ctx, snap, options)
 	s.chart().start(s.jobs)
 	return s
+}
+
+func newIdleServer(ctx context.Context, snap *snapshot.Snapshot, options Options) *Server {
+	return &Server{
+		snap: snap, options: options, token: strings.ToLower(rand.Text()),
+		jobs: newJobs(ctx), listings: recent[*analysis.Listing]{capacity: keptListings},
+	}
 }
 
 // Path returns the path of the overview, which holds the token.

@@ -67,6 +67,8 @@ func parseTemplates(live bool) *template.Template {
 			return strings.NewReplacer("-", " ", "_", " ").Replace(strings.ToLower(fmt.Sprint(s)))
 		},
 
+		"release": func(version string) string { return clip(strings.Split(version, "+")[0]) },
+
 		"first": first, "pair": func(a, b any) [2]any { return [2]any{a, b} },
 		"ref": newRef, "asRef": asRef, "literal": literal, "typeOf": typeOf,
 		"held":   func(value analysis.Value, addr heap.Addr) held { return held{Value: value, Address: addr} },

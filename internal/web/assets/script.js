@@ -5,6 +5,7 @@
 
 const TYPING_PAUSE = 200; // ms before a search runs
 const POLL_PAUSE = 300; // ms between looks at the progress
+const LABEL_MARGIN = 10; // px of a cell that its label leaves free
 
 const one = (selector, within = document) => within.querySelector(selector);
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
@@ -159,7 +160,8 @@ function prepareChart() {
     const box = one("svg", link);
     const [x, y, width] = ["x", "y", "width"].map((name) => parseFloat(box.getAttribute(name)));
     const level = y / row;
-    cells.push((last[level] = { link, box, x, width, level, parent: last[level - 1] }));
+    const label = one("text", link).firstChild;
+    cells.push((last[level] = { link, box, x, width, level, label, name: label.data, parent: last[level - 1] }));
   }
   zoom();
 }
@@ -175,6 +177,9 @@ function zoom() {
   const { x, width, level } = focus ?? { x: 0, width: 100, level: 0 };
   const above = new Set();
   for (let cell = focus?.parent; cell; cell = cell.parent) above.add(cell);
+  const pixels = chart.clientWidth / 100;
+  const ruler = document.createElement("canvas").getContext("2d");
+  ruler.font = getComputedStyle(chart).font;
   let levels = level + 1;
   for (const cell of cells) {
     cell.inside = !focus || cell === focus || Boolean(cell.parent?.inside);
@@ -184,7 +189,8 @@ function zoom() {
     cell.box.setAttribute("x", left + "%");
     cell.box.setAttribute("width", share + "%");
     cell.link.classList.toggle("above", above.has(cell));
-    cell.link.classList.toggle("narrow", (share / 100) * chart.clientWidth < layout.label);
+    cell.link.classList.toggle("narrow", share * pixels < layout.label);
+    if (cell.shown && share * pixels >= layout.label) fitLabel(cell, share * pixels - LABEL_MARGIN, ruler);
     cell.link.tabIndex = cell === (focus ?? cells[0]) ? 0 : -1;
   }
   for (const cell of cells) {
@@ -193,6 +199,16 @@ function zoom() {
   }
   chart.setAttribute("height", levels * layout.row);
   describeZoom(focus);
+}
+
+// fitLabel drops a cell's size and then the end of its name, since half a number would mislead.
+function fitLabel({ label, name }, room, ruler) {
+  const fits = (text) => ruler.measureText(text).width <= room;
+  const size = label.nextSibling;
+  size.classList.toggle("outside", !fits(name + size.textContent));
+  let text = name;
+  for (let end = name.length - 1; end > 0 && !fits(text.trim()); end--) text = name.slice(0, end).replace(/ ×[\d,]*$/, "") + "…";
+  label.data = text;
 }
 
 function describeZoom(focus) {
