@@ -142,8 +142,12 @@ var generatedNames = sync.OnceValue(func() *regexp.Regexp {
 
 // stableName returns the name of a class as it is in every run of its program.
 func stableName(name string) string {
-	if !strings.ContainsAny(name, "0123456789") && !strings.Contains(name, "$") {
+	switch {
+	case name == "jdk.internal.vm.FillerElement[]": // which HPROF writes so
+		return "int[]"
+	case strings.ContainsAny(name, "$0123456789"):
+		return generatedNames().ReplaceAllString(name, "$1$2$3$4$5$6")
+	default:
 		return name
 	}
-	return generatedNames().ReplaceAllString(name, "$1$2$3$4$5$6")
 }

@@ -83,7 +83,7 @@ func (f *keeperFinder) slot(container heap.Node) *containerKeeper {
 func (f *keeperFinder) find(n heap.Node, addr heap.Addr) keeper {
 	parent := f.graph.Parent(n)
 	if parent == heap.NoNode {
-		return keeper{}
+		return f.root(n)
 	}
 	holder := f.graph.Objects().Object(parent)
 	kind := f.jdk.Kind(holder.Class)
@@ -91,7 +91,11 @@ func (f *keeperFinder) find(n heap.Node, addr heap.Addr) keeper {
 	if !f.isContainer(holder.Class) || kind == jdk.KindCollection && f.jdk.Class(holder.Class).Loader != 0 {
 		return f.fieldOf(&holder, n, addr)
 	}
-	found := f.climb(parent, holder.Addr)
+	known := f.slot(parent)
+	if known.next != parent+1 {
+		*known = containerKeeper{parent + 1, f.climb(parent, holder.Addr)}
+	}
+	found := known.keeper
 	if found.depth = keptInside; kind == jdk.KindPart && f.jdk.NodeKey(holder) == addr {
 		found.depth = keptAsKey
 	}
@@ -107,7 +111,12 @@ func (f *keeperFinder) isContainer(class heap.ClassID) bool {
 func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 	objects, top, hops := f.graph.Objects(), start, 0
 	var found keeper
-	for parent := f.graph.Parent(top); parent != heap.NoNode; parent = f.graph.Parent(top) {
+	for {
+		parent := f.graph.Parent(top)
+		if parent == heap.NoNode {
+			found = f.root(top)
+			break
+		}
 		if known := f.slot(parent); known.next == parent+1 && hops < shortClimb {
 			return known.keeper
 		}
@@ -130,6 +139,13 @@ func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 		*f.slot(n) = containerKeeper{n + 1, found}
 	}
 	return found
+}
+
+func (f *keeperFinder) root(n heap.Node) keeper {
+	if roots := f.graph.RootsOf(n); len(roots) > 0 && roots[0].Kind == heap.RootVM {
+		return keeper{kind: keptByVM}
+	}
+	return keeper{kind: keptByRoot}
 }
 
 // fieldOf names the reference from holder to the object n at addr.

@@ -22,6 +22,7 @@ func TestWorkloadOfTheFixture(t *testing.T) {
 
 func TestWorkloadAsDumpAndCore(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		vm := jdk.Start(t, jvmtest.Program{Source: jvmtest.Workload, Args: []string{"service", "1"}})
 		dump := openFile(t, vm.HeapDump(t))
 		checkWorkload(t, dump)
@@ -115,6 +116,7 @@ func checkWorkers(t *testing.T, snap *snapshot.Snapshot) {
 func TestVirtualThreadsAreGrouped(t *testing.T) {
 	const count = 500
 	jvmtest.Each(t, 21, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		vm := jdk.Start(t, jvmtest.Program{Source: "testdata/jdk/Stacks.java", Args: []string{"virtual", "500"}})
 		for _, snap := range []*snapshot.Snapshot{openFile(t, vm.HeapDump(t)), openRunning(t, vm)} {
 			format := snap.Catalog().Info.Format
@@ -134,6 +136,7 @@ func TestVirtualThreadsAreGrouped(t *testing.T) {
 
 func TestThreadThatRanOutOfMemory(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		flags := []string{"-Xmx32m", "-XX:+HeapDumpOnOutOfMemoryError", "-XX:HeapDumpPath=oom.hprof"}
 		cmd := jdk.Command(t, jvmtest.Program{Source: "testdata/jdk/Stacks.java", Flags: flags, Args: []string{"oom"}})
 		if output, err := cmd.CombinedOutput(); err != nil {

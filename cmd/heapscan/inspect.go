@@ -161,11 +161,10 @@ func fieldRows(p *render.Page, fields analysis.Fields, targets []analysis.FieldT
 
 // heldText gives a string, a box or an enum constant its address too, so that it can be inspected in turn.
 func heldText(value analysis.Value, addr heap.Addr, retained *heap.Bytes) string {
-	ref, isRef := value.(analysis.Ref)
-	if slices.ContainsFunc(ref.Preview, isReference) { // too long for a line
+	if len(analysis.Format(value)) > textLimit {
 		value = withoutPreview(value)
 	}
-	text := analysis.Format(value) + onlyIf(!isRef && addr != 0, " @"+addr.String())
+	text := analysis.Format(value) + onlyIf(!isReference(value) && addr != 0, " @"+addr.String())
 	if retained != nil {
 		text += ", retains " + render.Size(*retained)
 	}

@@ -189,8 +189,8 @@ func reachable(r *jdk.Reader) (objects []heap.Object) {
 			visit(static.Value)
 		}
 	}
-	for i := 0; i < len(objects); i++ {
-		for _, value := range values(r, objects[i]) {
+	for done := 0; done != len(objects); done++ { // visit appends
+		for _, value := range values(r, objects[done]) {
 			visit(value)
 		}
 	}

@@ -39,6 +39,7 @@ func TestSpecimensOfTheFixture(t *testing.T) {
 
 func TestSpecimensOfRealJVMs(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, j jvmtest.JDK) {
+		t.Helper()
 		vm := j.Start(t, jvmtest.Program{Source: "testdata/jdk/Specimens.java"})
 		checkSpecimens(t, open(t, vm.HeapDump(t)))
 		if runtime.GOOS == "linux" { // a core has the machine's byte order, and the JVM's own layout
