@@ -7,6 +7,7 @@ import (
 	"io"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/heapscan/heapscan/core"
 	"github.com/heapscan/heapscan/heap"
@@ -67,6 +68,7 @@ func (h *Heap) beginCore(out io.Writer, _ Output) (*format, error) {
 		Process: &core.Process{
 			PID: 1, Command: "java gen.Main", Arch: core.AMD64, Threads: []core.Thread{{ID: 1}},
 			Mappings: []core.Mapping{{Range: vm.library.bounds(), Path: libraryPath}},
+			Taken:    time.Unix(0, 0), // any fixed time marks the core as heapscan's own
 		},
 		Ranges: slices.DeleteFunc([]core.Range{eden, old, vm.native.bounds(), vm.library.bounds()}, func(r core.Range) bool { return r.Len() == 0 }),
 	}
