@@ -74,11 +74,8 @@ func (p *Pending) Close() error {
 // it was. Unless replace is set it refuses an existing file, before it calls
 // write, with an error that matches [fs.ErrExist].
 func WriteFile(path string, replace bool, write func(*os.File) error) (err error) {
-	if err := refuseExisting(path); err != nil && !replace {
+	if err := checkTarget(path, replace); err != nil {
 		return err
-	}
-	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file, and is never replaced", path)
 	}
 	p, err := Temp(filepath.Dir(path))
 	if err != nil {
