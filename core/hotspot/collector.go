@@ -25,6 +25,10 @@ type region struct {
 	capacity int64
 	space    string // the name under which it is reported
 	kind     spanKind
+
+	// If marks is set, it says which of the objects before markedEnd are alive.
+	marks     *liveMap
+	markedEnd core.Addr
 }
 
 // spanKind is [heap.Span.Kind].
@@ -35,8 +39,9 @@ const (
 	alignmentBits spanKind = 1<<5 - 1
 
 	single     spanKind = 1 << (iota + 4) // one large object
+	marked                                // only the objects in the [liveMap] count
 	evacuating                            // its objects may have newer copies elsewhere
-	allocating                            // running threads may have left an object half made
+	allocating                            // a thread may have been given room for an object that it has not made yet
 	receiving                             // a collector's threads may have left a buffer half filled
 )
 

@@ -22,10 +22,16 @@ func (s *Source) NewDecoder(want heap.ClassSet) heap.Decoder {
 func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]heap.Header, heap.Step) {
 	s, kind := d.s, spanKind(c.Span.Kind)
 	step := heap.Step{Next: c.At}
-	if kind&(evacuating|alignmentBits) == 0 {
-		if out = d.fast.decode(window, c, out, &step); step.Next != c.At {
-			return out, step
-		}
+	switch {
+	case kind&marked != 0:
+		step.Next = s.nextRecord(c.Span, c.At)
+		out = d.fast.decodeMarked(s.marks(), window, c, out, &step)
+		step.Next = s.nextRecord(c.Span, step.Next)
+	case kind&(evacuating|alignmentBits) == 0:
+		out = d.fast.decode(window, c, out, &step)
+	}
+	if step.Objects > 0 {
+		return out, step
 	}
 	for step.Next < c.Stop && len(out) < cap(out) {
 		b := window[min(step.Next-c.At, heap.Place(len(window))):]
@@ -49,9 +55,23 @@ func (d *decoder) Decode(window []byte, c heap.Cursor, out []heap.Header) ([]hea
 				out = append(out, m.header(step.Next))
 			}
 		}
-		step.Next = min(step.Next+heap.Place(stride), c.Span.End)
+		step.Next = s.nextRecord(c.Span, step.Next+heap.Place(stride))
 	}
 	return out, step
+}
+
+// nextRecord returns where the next object begins, given where one ends.
+func (s *Source) nextRecord(span heap.Span, at heap.Place) heap.Place {
+	if spanKind(span.Kind)&marked != 0 {
+		return heap.Place(s.marks().next(core.Addr(at), core.Addr(span.End)))
+	}
+	return min(at, span.End)
+}
+
+// marks returns the map for the spans of the kind [marked], which only a successful survey makes.
+func (s *Source) marks() *liveMap {
+	found, _ := s.survey()
+	return found.marks
 }
 
 // stride returns the distance from an object to the next.
@@ -82,5 +102,5 @@ func (s *Source) isHarmless(kind spanKind, b []byte) bool {
 		return true
 	}
 	// A dead object keeps its mark, and the key of a class that is gone.
-	return s.collector.leavesDead && s.layout.key(b) != 0 && s.layout.plausibleMark(binary.LittleEndian.Uint64(b))
+	return s.collector.leavesDead && kind&marked == 0 && s.layout.key(b) != 0 && s.layout.plausibleMark(binary.LittleEndian.Uint64(b))
 }

@@ -1,6 +1,7 @@
 package hotspot_test
 
 import (
+	"os/exec"
 	"testing"
 
 	"github.com/heapscan/heapscan/internal/jvmtest"
@@ -16,4 +17,12 @@ func startForCore(t *testing.T, jdk jvmtest.JDK, p jvmtest.Program) (*jvmtest.JV
 		return vm, func() string { return vm.Abort(t) }
 	}
 	return vm, func() string { return vm.Core(t) }
+}
+
+// skipIfLacking skips a test whose options the JDK refuses, as some lack Shenandoah.
+func skipIfLacking(t *testing.T, jdk jvmtest.JDK, flags []string) {
+	t.Helper()
+	if output, err := exec.Command(jdk.Tool("java"), append(flags, "-version")...).CombinedOutput(); err != nil {
+		t.Skipf("this JDK lacks the combination: %s", output)
+	}
 }

@@ -39,6 +39,7 @@ type lanes struct {
 	end  uint64
 	// nearEnd is end, unless that is so far that an array of negative length would fit.
 	nearEnd uint64
+	buffer  []byte // for a part of a [liveMap]
 
 	// recent is a direct-mapped cache of the ordinary classes met so far.
 	recent [1 << recentBits]recentClass
@@ -73,14 +74,13 @@ func recentSlot(key uint64) uint64 { return key * keyMultiplier >> (64 - recentB
 // decode does as [heap.Decoder] for one stretch from step.Next on. It stops short
 // of whatever is amiss, and a little before the end of the window.
 func (w *lanes) decode(window []byte, c heap.Cursor, out []heap.Header, step *heap.Step) []heap.Header {
-	at, stop := uint64(step.Next-c.At), min(uint64(c.Stop-c.At), uint64(max(0, len(window)-headerReach+1)))
-	if at >= stop {
+	whole, found := w.begin(window, c, step.Next)
+	if !found {
 		return out
 	}
-	w.base, w.end = c.At, uint64(c.Span.End-c.At)
-	w.nearEnd = min(w.end, math.MaxInt32)
 	var all [laneCount]lane
-	planned := w.plan(all[:0], window, at, stop, out[len(out):])
+	at := whole.at
+	planned := w.plan(all[:0], window, at, whole.stop, out[len(out):])
 	w.walk(planned, window)
 	for i, l := range planned {
 		if l.from != at {
@@ -95,6 +95,14 @@ func (w *lanes) decode(window []byte, c heap.Cursor, out []heap.Header, step *he
 	}
 	step.Next = c.At + heap.Place(at)
 	return out
+}
+
+// begin takes up a window, and returns a lane over all of it from next on that the fast path can read.
+func (w *lanes) begin(window []byte, c heap.Cursor, next heap.Place) (whole lane, found bool) {
+	w.base, w.end = c.At, uint64(c.Span.End-c.At)
+	w.nearEnd = min(w.end, math.MaxInt32)
+	at, stop := uint64(next-c.At), min(uint64(c.Stop-c.At), uint64(max(0, len(window)-headerReach+1)))
+	return lane{from: at, at: at, stop: stop}, at < stop
 }
 
 // plan cuts a stretch from at into lanes, and shares out the room for headers.
@@ -157,27 +165,39 @@ func (w *lanes) run(moving []*lane, window []byte) int {
 				return i
 			}
 			header := (*[headerReach]byte)(window[at : at+headerReach])
-			key := binary.LittleEndian.Uint64(header[w.keyAt&8:]) & w.keyMask // the masks spare checks of bounds
+			key := w.key(header)
 			class := &w.recent[recentSlot(key)]
-			length := binary.LittleEndian.Uint32(header[w.lengthAt&28:]) & class.lengthMask
-			size := (class.base + uint64(length)*class.scale) & w.sizeMask
-			if class.key != key || at+size > w.nearEnd {
+			size, length := w.size(class, header)
+			if class.key != key || at+size > w.nearEnd || class.id != heap.NoClass && !l.add(w.base+heap.Place(at), size, class.id, length) {
 				return i
-			}
-			if class.id != heap.NoClass {
-				n := len(l.out)
-				if n >= cap(l.out) {
-					return i
-				}
-				l.out = l.out[:n+1]
-				// Field by field: a composite literal is built on the stack, and copying it from there stalls.
-				h, place := &l.out[n], w.base+heap.Place(at)
-				h.Place, h.Addr, h.Size, h.Class, h.Length = place, heap.Addr(place), heap.Bytes(size), class.id, length
 			}
 			l.at = at + size
 			l.objects++
 		}
 	}
+}
+
+// key and size are kept small enough to be inlined. Their masks spare checks of bounds.
+func (w *lanes) key(header *[headerReach]byte) uint64 {
+	return binary.LittleEndian.Uint64(header[w.keyAt&8:]) & w.keyMask
+}
+
+func (w *lanes) size(class *recentClass, header *[headerReach]byte) (size uint64, length uint32) {
+	length = binary.LittleEndian.Uint32(header[w.lengthAt&28:]) & class.lengthMask
+	return (class.base + uint64(length)*class.scale) & w.sizeMask, length
+}
+
+// add appends a header, if there is room.
+func (l *lane) add(place heap.Place, size uint64, class heap.ClassID, length uint32) bool {
+	n := len(l.out)
+	if n >= cap(l.out) {
+		return false
+	}
+	l.out = l.out[:n+1]
+	// Field by field: a composite literal is built on the stack, and copying it from there stalls.
+	h := &l.out[n]
+	h.Place, h.Addr, h.Size, h.Class, h.Length = place, heap.Addr(place), heap.Bytes(size), class, length
+	return true
 }
 
 // stepSlowly passes an object of any class, if it can, and remembers the class.

@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -55,11 +54,8 @@ type row struct{ collector, layout option }
 func (r row) String() string { return r.collector.name + ", " + r.layout.name }
 
 // mayAddDead reports whether the heap can hold dead objects that the JVM does not count. ZGC and
-// Shenandoah count only what they reach. G1 skips the few that a full collection left in place.
-func (r row) mayAddDead(class string) bool {
-	if r.collector.name == g1.name {
-		return !strings.HasPrefix(class, "Workload")
-	}
+// Shenandoah count only what they reach.
+func (r row) mayAddDead() bool {
 	return strings.HasSuffix(r.collector.name, "ZGC") || strings.HasSuffix(r.collector.name, "Shenandoah")
 }
 
@@ -115,9 +111,7 @@ func TestMatrix(t *testing.T) {
 func checkCell(t *testing.T, jdk jvmtest.JDK, r row) string {
 	t.Helper()
 	flags := slices.Concat([]string{"-Xmx96m"}, r.collector.flags, r.layout.flags)
-	if output, err := exec.Command(jdk.Tool("java"), append(flags, "-version")...).CombinedOutput(); err != nil {
-		t.Skipf("this JDK lacks the combination: %s", output)
-	}
+	skipIfLacking(t, jdk, flags)
 	vm, takeCore := startForCore(t, jdk, jvmtest.Program{Source: jvmtest.Workload, Flags: flags, Args: []string{"service", "4"}})
 	dump := openSnapshot(t, vm.HeapDump(t))
 	live := vm.Histogram(t)
@@ -143,11 +137,11 @@ func checkCell(t *testing.T, jdk jvmtest.JDK, r row) string {
 			t.Errorf("%s: the roots lead to %v, and the JVM has %v", name, reached[name], want)
 		}
 	}
-	return compareCounts(t, core.tallies(heap.Unreachable), all, r.mayAddDead)
+	return compareCounts(t, core.tallies(heap.Unreachable), all, r.mayAddDead())
 }
 
 // compareCounts requires the JVM's count and bytes of every class but the fillers.
-func compareCounts(t *testing.T, got, want map[string]jvmtest.Tally, mayAddDead func(class string) bool) string {
+func compareCounts(t *testing.T, got, want map[string]jvmtest.Tally, mayAddDead bool) string {
 	t.Helper()
 	got, want = withoutFillers(got), withoutFillers(want)
 	verdict := "exact"
@@ -155,7 +149,7 @@ func compareCounts(t *testing.T, got, want map[string]jvmtest.Tally, mayAddDead 
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		switch g, w := got[name], want[name]; {
 		case g == w:
-		case mayAddDead(name) && g.Count > w.Count && g.Bytes > w.Bytes:
+		case mayAddDead && g.Count > w.Count && g.Bytes > w.Bytes:
 			verdict = "with dead"
 		default:
 			t.Errorf("%s: got %v, and the JVM has %v", name, g, w)

@@ -17,6 +17,10 @@ func (s *Source) Resync(span heap.Span, from, limit heap.Place) (heap.Place, boo
 	if kind&single != 0 {
 		return 0, false
 	}
+	if kind&marked != 0 {
+		at := heap.Place(s.marks().next(core.Addr(from), core.Addr(limit)))
+		return at, at < limit
+	}
 	step := heap.Place(kind.stride(s.layout.alignment))
 	var window, buffer []byte
 	for at := span.Start + alignUp(from-span.Start, step); at < limit; at += step {

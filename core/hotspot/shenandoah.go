@@ -23,7 +23,7 @@ func openShenandoah(_ *reader, _ flags, collectedHeap core.Addr) collector {
 			case empty, trash:
 				g.space, g.used.End = freeSpace, g.used.Start
 			case start, pinnedStart, continued:
-				g.space, g.kind = humongousSpace, single
+				g.space, g.kind = humongousSpace, single|allocating
 			case collected, pinnedCollected:
 				g.kind = evacuating
 			}

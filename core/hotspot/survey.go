@@ -15,6 +15,7 @@ type survey struct {
 	spans    []heap.Span
 	spaces   []heap.Space
 	warnings []heap.Warning
+	marks    *liveMap // nil unless a span is of the kind [marked]
 	// forwarded is set if references may lead to old copies whose marks give the new address.
 	forwarded bool
 }
@@ -22,20 +23,20 @@ type survey struct {
 func (s *Source) surveyHeap() (*survey, error) {
 	r := s.vm.reader()
 	regions := s.collector.regions(s, r)
-	gaps, busy := s.readTLABs(r)
+	gaps := s.readTLABs(r)
 	slices.SortStableFunc(regions, func(a, b region) int { return cmp.Compare(a.used.Start, b.used.Start) })
-	for i, g := range regions {
+	for _, g := range regions {
 		if g.used.End < g.used.Start || g.used.Len() < 0 || g.used.Start%wordSize != 0 || g.used.End%wordSize != 0 {
 			r.failf("the region at %s cannot end at %s", g.used.Start, g.used.End)
-		}
-		if !busy {
-			regions[i].kind &^= allocating
 		}
 	}
 	if r.err != nil {
 		return nil, fmt.Errorf("read the bounds of the %s heap: %w", s.collector.name, r.err)
 	}
 	v := &survey{spaces: sumSpaces(regions)}
+	for _, g := range regions {
+		v.marks = cmp.Or(v.marks, g.marks)
+	}
 	v.keepHeld(s.vm.mem.Process(), s.cutSpans(regions, gaps))
 	s.findMoves(v)
 	return v, nil
@@ -75,6 +76,10 @@ func (s *Source) cutSpans(regions []region, gaps []core.Range) []heap.Span {
 			if header, err := s.header(at); err == nil {
 				end = at + core.Addr(header.Size)
 			}
+		}
+		if g.marks != nil {
+			add(at, g.markedEnd, marked)
+			at = g.markedEnd
 		}
 		for ; len(gaps) > 0 && gaps[0].Start < end; gaps = gaps[1:] {
 			if gaps[0].Start >= at {

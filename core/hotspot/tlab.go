@@ -8,31 +8,27 @@ import (
 )
 
 // readTLABs returns, in ascending order, the part of each thread's local
-// allocation buffer that holds no objects yet. It also reports whether any thread
-// was running, and so may have been in the middle of an allocation.
-func (s *Source) readTLABs(r *reader) (gaps []core.Range, busy bool) {
+// allocation buffer that holds no objects yet.
+func (s *Source) readTLABs(r *reader) (gaps []core.Range) {
 	threads := r.javaThreads()
 	if len(threads) == 0 {
-		return nil, false
+		return nil
 	}
-	tlab, stateAt := r.offset("Thread::_tlab"), r.offset("JavaThread::_thread_state")
+	tlab := r.offset("Thread::_tlab")
 	topAt, endAt := tlab+r.offset("ThreadLocalAllocBuffer::_top"), tlab+r.offset("ThreadLocalAllocBuffer::_end")
-	native, blocked := r.constant("_thread_in_native"), r.constant("_thread_blocked")
+	// From JDK 11, a profiler that samples allocations lowers _end. The true end is the next word, which is not exported.
+	sampled := r.has("ThreadLocalAllocBuffer::_desired_size") && tlab+r.offset("ThreadLocalAllocBuffer::_desired_size") > endAt+wordSize
 	reserve := s.tlabReserve(r)
 	for _, thread := range threads {
 		if top, end := r.ptr(thread+topAt), r.ptr(thread+endAt); top != 0 && top <= end && top%wordSize == 0 {
-			// From JDK 11, a profiler that samples allocations lowers _end. The true end, which
-			// is not exported, is the next word. On JDK 8 that is a size, far below any buffer.
-			if r.offset("ThreadLocalAllocBuffer::_desired_size") > r.offset("ThreadLocalAllocBuffer::_end")+wordSize {
+			if sampled {
 				end = max(end, r.ptr(thread+endAt+wordSize))
 			}
 			gaps = append(gaps, core.Range{Start: top, End: max(top, alignUp(end+reserve, wordSize))})
 		}
-		state := int64(r.u32(thread + stateAt))
-		busy = busy || state != native && state != blocked
 	}
 	slices.SortFunc(gaps, func(a, b core.Range) int { return cmp.Compare(a.Start, b.Start) })
-	return gaps, busy
+	return gaps
 }
 
 // tlabReserve returns the bytes that a buffer keeps past its end, for a filler

@@ -236,14 +236,14 @@ const (
 
 func newZGenerations(r *reader, z *zgc) zGenerations {
 	z.base = core.Addr(z.global(r, "AddressOffsetMask") + 1)
-	// The generations are not exported. They follow the table of pages, the old one
-	// first, and each has a table of the same length.
+	// The generations are not exported. They lie in the ZHeap, the old one first. Each
+	// points to the allocator and the table of pages, and then has its table of forwardings.
 	const maxHeapSize = 1 << 20
-	from := r.offset("ZHeap::_page_table")
-	words := r.pointers(z.heap+from, int64(min(r.sizeOf("ZHeap")-from, maxHeapSize)/wordSize))
-	for i := 1; i < len(words); i++ {
-		if slots := words[i]; int64(words[i-1]) == z.pages.length && slots != 0 && slots%core.PageSize == 0 && slots != z.pages.slots {
-			z.tables = append(z.tables, zTable{z.pages.length, slots})
+	allocator, pages := z.heap+r.offset("ZHeap::_page_allocator"), z.heap+r.offset("ZHeap::_page_table")
+	words := r.pointers(z.heap, int64(min(r.sizeOf("ZHeap"), maxHeapSize)/wordSize))
+	for ; len(words) >= 4; words = words[1:] {
+		if words[0] == allocator && words[1] == pages && words[2] == z.base>>zGranuleShift {
+			z.tables = append(z.tables, zTable{int64(words[2]), words[3]})
 		}
 	}
 	if len(z.tables) != 2 {
