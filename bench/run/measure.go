@@ -28,11 +28,16 @@ type sample struct {
 	err     error
 }
 
+func (b *bench) command(words ...string) *exec.Cmd {
+	cmd := exec.CommandContext(b.ctx, words[0], words[1:]...)
+	cmd.Env = append(os.Environ(), "HEAPSCAN_INDEX_DIR="+b.indexDir())
+	return cmd
+}
+
 // once runs a command. With a nil stdout, the output goes to the null device.
 func (b *bench) once(stdout io.Writer, command ...string) (s sample) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(b.ctx, command[0], command[1:]...)
-	cmd.Env = append(os.Environ(), "HEAPSCAN_INDEX_DIR="+b.indexDir())
+	cmd := b.command(command...)
 	cmd.Stdout, cmd.Stderr = stdout, &stderr
 	start := time.Now()
 	if s.err = cmd.Start(); s.err != nil {

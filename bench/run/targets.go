@@ -114,6 +114,7 @@ func (b *bench) questions() {
 	for _, args := range quickQuestions {
 		b.printTime(code(args)+", indexed", large, indexed(args), b.read, 0.5)
 	}
+	b.pages()
 	b.printTime(code(waste)+", indexed", large, indexed(waste), b.read, 20)
 }
 
@@ -185,17 +186,20 @@ func (b *bench) printWrite(args, input string, s sample) {
 
 // prepare makes a new index with the command build, and returns a function that times heapscan on it.
 func (b *bench) prepare(build, input string) func(args string) sample {
-	var needle struct{ Address string }
-	err := cmp.Or(b.dropIndex(), b.once(nil, b.heapscan(build, input)...).err)
-	if err == nil {
-		var line string
-		line, err = b.output(b.heapscan("instances FILE --class Workload$Needle --limit 1 --format ndjson", input)...)
-		err = cmp.Or(err, json.Unmarshal([]byte(line), &needle))
-	}
+	err := cmp.Or(b.dropIndex(), b.once(nil, b.heapscan(build, input)...).err, b.once(nil, "sync").err)
+	needle, needleErr := b.needle(input)
 	return func(args string) sample {
-		if err != nil {
+		if err := cmp.Or(err, needleErr); err != nil {
 			return sample{err: err}
 		}
-		return b.again(strings.Replace(args, "ADDRESS", needle.Address, 1), input)
+		return b.again(strings.Replace(args, "ADDRESS", needle, 1), input)
 	}
+}
+
+// needle returns the address of the first needle.
+func (b *bench) needle(input string) (string, error) {
+	var row struct{ Address string }
+	line, err := b.output(b.heapscan("instances FILE --class Workload$Needle --limit 1 --format ndjson", input)...)
+	err = cmp.Or(err, json.Unmarshal([]byte(line), &row))
+	return row.Address, err
 }
