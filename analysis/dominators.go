@@ -1,17 +1,14 @@
 package analysis
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/mapped"
-	"github.com/heapscan/heapscan/internal/progress"
 	"github.com/heapscan/heapscan/snapshot"
 )
 
@@ -199,23 +196,7 @@ func (t *dominatorTree) open(row *DominatorRow, members []heap.Node, depth int) 
 	if depth <= 1 || row.Retained < t.minOpen || row.Objects == row.Count {
 		return
 	}
-	var children []index.Nodes
-	if len(members) == 1 {
-		children = append(children, t.graph.Children(members[0]))
-	} else {
-		var all []heap.Node
-		t.check(index.EachOf(quietly(t.ctx), "", members, func(found *[]heap.Node, nodes []heap.Node) error {
-			for _, n := range nodes {
-				*found = slices.AppendSeq(*found, t.graph.Children(n).All())
-			}
-			return nil
-		}, func(found *[]heap.Node) error {
-			all, *found = append(all, *found...), (*found)[:0]
-			return nil
-		}))
-		children = append(children, index.NodesOf(all...))
-	}
-	rows, total := t.level(children, Page{Limit: t.Width}, depth-1)
+	rows, total := t.level([]index.Nodes{t.childrenOfAll(members)}, Page{Limit: t.Width}, depth-1)
 	row.Children, row.More = rows, int64(total-len(rows))
 }
 
@@ -243,79 +224,3 @@ func (t *dominatorTree) nameEdges(rows []DominatorRow, nodes []heap.Node) {
 		}
 	}
 }
-
-// siblings is the objects of one class at one level of the tree.
-type siblings struct {
-	sum     DominatorRow // the figures alone
-	largest sized
-	members []heap.Node
-}
-
-func (s *siblings) add(more *siblings) {
-	if len(s.members) == 0 || bySizeDescending(more.largest, s.largest) < 0 {
-		s.largest = more.largest
-	}
-	s.members = append(s.members, more.members...)
-	s.sum.Shallow += more.sum.Shallow
-	s.sum.Retained += more.sum.Retained
-	s.sum.Objects += more.sum.Objects
-	s.sum.Soft += more.sum.Soft
-	s.sum.Weak += more.sum.Weak
-}
-
-type siblingsByClass map[heap.ClassID]*siblings
-
-func (m *siblingsByClass) of(class heap.ClassID) *siblings {
-	if *m == nil {
-		*m = siblingsByClass{}
-	}
-	if (*m)[class] == nil {
-		(*m)[class] = new(siblings)
-	}
-	return (*m)[class]
-}
-
-func (t *dominatorTree) groupByClass(lists []index.Nodes) []*siblings {
-	var all siblingsByClass
-	work := func(batch *siblingsByClass, nodes []heap.Node) error {
-		for i, n := range nodes {
-			o := t.objects.Object(n)
-			one := siblings{members: nodes[i : i+1], largest: sized{node: n, size: t.graph.Retained(n)}}
-			one.sum.Shallow, one.sum.Retained, one.sum.Objects = o.Size, one.largest.size, t.graph.RetainedCount(n)
-			one.sum.Soft, one.sum.Weak = t.graph.Loose(n)
-			batch.of(o.Class).add(&one)
-		}
-		return nil
-	}
-	commit := func(batch *siblingsByClass) error {
-		for class, group := range *batch {
-			all.of(class).add(group)
-		}
-		clear(*batch)
-		return nil
-	}
-	for _, list := range lists {
-		t.check(index.EachOf(quietly(t.ctx), "", list.Page(0, 0), work, commit))
-	}
-	return slices.SortedFunc(maps.Values(all), func(a, b *siblings) int {
-		return cmp.Or(cmp.Compare(b.sum.Retained, a.sum.Retained), bySizeDescending(a.largest, b.largest))
-	})
-}
-
-func (t *dominatorTree) classRows(lists []index.Nodes, page Page, depth int) ([]DominatorRow, int) {
-	groups := t.groupByClass(lists)
-	from, to := page.bounds(len(groups))
-	rows, largest := make([]DominatorRow, to-from), make([]heap.Node, to-from)
-	for i, group := range groups[from:to] {
-		row, sum := t.row(group.largest.node), &group.sum
-		row.Count, row.Shallow, row.Retained = int64(len(group.members)), sum.Shallow, sum.Retained
-		row.Objects, row.Soft, row.Weak = sum.Objects, sum.Soft, sum.Weak
-		t.open(&row, group.members, depth)
-		rows[i], largest[i] = row, group.largest.node
-	}
-	t.nameEdges(rows, largest)
-	return rows, len(groups)
-}
-
-// quietly returns a context under which work reports no progress.
-func quietly(ctx context.Context) context.Context { return progress.Listen(ctx, nil) }

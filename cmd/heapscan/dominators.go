@@ -31,8 +31,8 @@ func dominatorsCommand() *command {
 retained size is what would be freed if it went. What several owners share
 stands beside them, and not under any of them.
 
-Without --depth, text opens the rows that retain a tenth of the heap, and the
-other formats give one level.`,
+Without --depth there is one level, except that text opens each object that
+retains a tenth of the heap.`,
 		examples: []string{
 			"dominators app.hprof",
 			"dominators --by class --depth 3 app.hprof 0x7f3a1c40",
@@ -54,7 +54,7 @@ other formats give one level.`,
 			}
 			options.Page, options.ByClass = c.page(), by == "class"
 			options.Depth, options.Width = int(min(depth, maxLimit)), int(min(width, maxLimit))
-			if depth == 0 && c.format == render.Text {
+			if depth == 0 && !options.ByClass && c.format == render.Text {
 				options.Depth, options.MinShare = dominatorsDepth, dominatorsMinShare
 			}
 			result, err := analysis.Dominators(c.ctx, snap, options)

@@ -188,6 +188,7 @@ func tinyGraph(nodes, edges, kinds int) *spec {
 }
 
 func TestEveryTinyGraph(t *testing.T) {
+	check(t, &spec{})
 	for edges := range 1 << (3 * 2) {
 		for kinds := range 1 << (3 * 2) {
 			check(t, tinyGraph(3, edges, kinds), []heap.Node{1, 2})

@@ -22,6 +22,8 @@ const (
 	maxForks = 6
 	// batchesPerWalker evens out the shares.
 	batchesPerWalker = 64
+	// usualDepth is the length of a walker's first stack.
+	usualDepth = 1 << 8
 )
 
 // walk is what the walkers of the dominator tree have in common.
@@ -64,18 +66,6 @@ type frame struct {
 	strength heap.Strength
 	listed   bool // its children are stored
 	mixed    bool // its children can be weaker than it
-}
-
-type pendingLoose struct {
-	depth int
-	Loose
-}
-
-// tally sums up what the outermost nodes of a kind or group retain.
-type tally struct {
-	entered uint32 // how many nodes on the path from the top are in it
-	groups  [Groupings]uint32
-	units   uint64
 }
 
 // retain fills in the tree's sizes and children. far holds the far children of each node.
@@ -151,7 +141,7 @@ func (w *walker) fork(targets, far []heap.Node) {
 	var taken atomic.Int64
 	work := func() {
 		h := w.newHelper()
-		defer mapped.Free(h.scratch, h.stack)
+		defer func() { mapped.Free(h.scratch, h.stack) }()
 		for from := int(taken.Add(batch) - batch); from < total; from = int(taken.Add(batch) - batch) {
 			for at := from; at < min(from+int(batch), total); at++ {
 				if at >= len(targets) {
@@ -177,7 +167,7 @@ func (w *walker) newHelper() *walker {
 	for i := range h.tallies {
 		h.tallies[i].units = 0
 	}
-	h.stack = mapped.Make[frame](w.scratch, w.depth+1)[:1]
+	h.stack = make([]frame, 1, min(w.depth+1, usualDepth))
 	h.stack[0] = w.stack[len(w.stack)-1]
 	return h
 }
@@ -253,8 +243,7 @@ func (w *walker) enter(n heap.Node) heap.Node {
 		return heap.NoNode
 	}
 	w.tallyEntry(&w.tallies[kind])
-	w.stack = w.stack[:len(w.stack)+1]
-	f := &w.stack[len(w.stack)-1]
+	f := w.push()
 	f.units, f.count, f.node, f.strength = before.units, uint32(before.count), n, strength
 	f.left = uint32(len(targets) + len(far))
 	f.listed, f.mixed = far != nil || len(targets) > FewEdges, far != nil || w.kinds[kind].First != heap.Strong
@@ -263,6 +252,21 @@ func (w *walker) enter(n heap.Node) heap.Node {
 		w.fork(targets, far)
 	}
 	return w.nextChild(f, targets)
+}
+
+// push returns a new frame, whose fields are not cleared.
+func (w *walker) push() *frame {
+	if len(w.stack) == cap(w.stack) {
+		w.deepen()
+	}
+	w.stack = w.stack[:len(w.stack)+1]
+	return &w.stack[len(w.stack)-1]
+}
+
+// deepen makes room for the deepest path that there can be.
+func (w *walker) deepen() {
+	stack := mapped.Make[frame](w.scratch, w.depth+1)
+	w.stack = stack[:copy(stack, w.stack)]
 }
 
 // nextChild tries the far children of a frame's node, and then its targets.
@@ -299,67 +303,4 @@ func (w *walker) leave() {
 	} else {
 		w.words[f.node] = uint32(w.overflow.add(Large{Size: heap.Bytes(units) * SizeUnit, Count: count}, loose))
 	}
-}
-
-func (w *walker) tallyLeaf(kind *tally, units uint64) {
-	if kind.entered == 0 {
-		kind.units += units
-		for _, group := range &kind.groups {
-			if t := &w.tallies[group]; t.entered == 0 {
-				t.units += units
-			}
-		}
-	}
-}
-
-// tallyEntry counts only the outermost node of a kind as entered in its groups.
-func (w *walker) tallyEntry(kind *tally) {
-	if kind.entered++; kind.entered == 1 {
-		for _, group := range &kind.groups {
-			w.tallies[group].entered++
-		}
-	}
-}
-
-func (w *walker) tallyExit(kind *tally, units uint64) {
-	if kind.entered--; kind.entered == 0 {
-		kind.units += units
-		for _, group := range &kind.groups {
-			t := &w.tallies[group]
-			if t.entered--; t.entered == 0 {
-				t.units += units
-			}
-		}
-	}
-}
-
-// passLoose returns the loose part of the node that has just left the stack, and adds to its dominator's.
-func (w *walker) passLoose(strength heap.Strength, size heap.Bytes) (own Loose) {
-	depth := len(w.stack)
-	if last := len(w.pending) - 1; last >= 0 && w.pending[last].depth == depth {
-		own, w.pending = w.pending[last].Loose, w.pending[:last]
-	}
-	passed := own
-	switch strength {
-	case w.stack[depth-1].strength:
-	case heap.Soft:
-		passed.Soft = size - own.Weak
-	case heap.Weak:
-		passed.Weak = size
-	}
-	if passed != (Loose{}) {
-		w.addPending(passed)
-	}
-	return own
-}
-
-// addPending adds to the loose part of the node on top of the stack.
-func (w *walker) addPending(more Loose) {
-	depth := len(w.stack) - 1
-	if len(w.pending) == 0 || w.pending[len(w.pending)-1].depth != depth {
-		w.pending = append(w.pending, pendingLoose{depth: depth})
-	}
-	last := &w.pending[len(w.pending)-1]
-	last.Soft += more.Soft
-	last.Weak += more.Weak
 }
