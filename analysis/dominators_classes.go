@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -71,7 +72,7 @@ func (t *dominatorTree) groupByClass(lists []index.Nodes) []*siblings {
 	for _, list := range lists {
 		nodes := list.Page(0, 0)
 		graph.Sort(nodes, make([]heap.Node, len(nodes))) // to read the snapshot in order
-		t.check(index.EachOf(progress.Listen(t.ctx, nil), "", nodes, work, commit))
+		t.check(index.EachOf(quietly(t.ctx), "", nodes, work, commit))
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b *siblings) int {
 		return cmp.Or(cmp.Compare(b.retained, a.retained), bySizeDescending(a.largest, b.largest))
@@ -109,6 +110,9 @@ func (t *dominatorTree) childrenOfAll(members []heap.Node) index.Nodes {
 		all, *found = append(all, *found...), (*found)[:0]
 		return nil
 	}
-	t.check(index.EachOf(progress.Listen(t.ctx, nil), "", members, work, commit))
+	t.check(index.EachOf(quietly(t.ctx), "", members, work, commit))
 	return index.NodesOf(all...)
 }
+
+// quietly returns a context under which work reports no progress.
+func quietly(ctx context.Context) context.Context { return progress.Listen(ctx, nil) }
