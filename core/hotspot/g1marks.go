@@ -45,33 +45,41 @@ func (s *Source) markG1Regions(collectedHeap core.Addr, structures []core.Addr, 
 	}
 }
 
-// findPreviousBitmap looks for the G1ConcurrentMark among the things that the heap points to.
-// It points back to the heap, and has two bitmaps, a pointer to the previous one, a
-// pointer to the next one, and the start of the heap.
+// findPreviousBitmap looks for the G1ConcurrentMark among the things that the heap
+// points to. It points back to the heap, and has two bitmaps. They are followed by
+// a run of pointers to them, which ends with the previous one and the next one.
 func findPreviousBitmap(r *reader, collectedHeap core.Addr) *liveMap {
 	const markWords, maxHeapWords = 64, 1 << 10
 	reserved := collectedHeap + r.offset("CollectedHeap::_reserved")
 	start, words := r.field(reserved, "MemRegion::_start"), r.field(reserved, "MemRegion::_word_size")
 	for _, mark := range r.pointers(collectedHeap, int64(min(r.sizeOf("G1CollectedHeap")/wordSize, maxHeapWords))) {
-		if r.word(mark+wordSize) != collectedHeap && r.word(mark+2*wordSize) != collectedHeap {
+		if r.word(mark+wordSize) != collectedHeap {
 			continue
 		}
-		// A bitmap has a virtual table in some releases, then the heap's start and words, a shift, the bits and their number.
 		var bitmaps []core.Addr
+		pointee := func(at core.Addr) int { // a bitmap may begin with a virtual table
+			return slices.IndexFunc(bitmaps, func(b core.Addr) bool { return b == r.word(at) || b == r.word(at)+wordSize })
+		}
 		for at := mark; at < mark+markWords*wordSize; at += wordSize {
-			if r.word(at) == start && r.word(at+wordSize) == words && r.word(at+4*wordSize) == words>>uint8(r.word(at+2*wordSize)) {
-				bitmaps = append(bitmaps, at)
+			if len(bitmaps) < 2 {
+				if r.word(at) == start && r.word(at+wordSize) == words {
+					bitmaps = append(bitmaps, at)
+				}
+			} else if previous := pointee(at); previous >= 0 && pointee(at+wordSize) == 1-previous && pointee(at+2*wordSize) < 0 {
+				return readG1Bitmap(r.vm, bitmaps[previous])
 			}
-			if len(bitmaps) != 2 {
-				continue
-			}
-			pointee := func(pointer core.Addr) int {
-				return slices.IndexFunc(bitmaps, func(b core.Addr) bool { return b == pointer || b == pointer+wordSize })
-			}
-			previous, next := pointee(r.word(at)), pointee(r.word(at+wordSize))
-			if previous >= 0 && next == 1-previous && r.word(at+2*wordSize) == start {
-				return newLiveMap(r.vm, start, r.word(bitmaps[previous]+3*wordSize), uint8(r.word(bitmaps[previous]+2*wordSize)))
-			}
+		}
+	}
+	return nil
+}
+
+// readG1Bitmap reads the heap's start and words, a shift and, a little later, where the bits are and their number.
+func readG1Bitmap(v *vm, bitmap core.Addr) *liveMap {
+	const firstWord, lastWord = 3, 8
+	words, shift := v.word(bitmap+wordSize), uint8(v.word(bitmap+2*wordSize))
+	for at := bitmap + firstWord*wordSize; at <= bitmap+lastWord*wordSize; at += wordSize {
+		if v.word(at+wordSize) == words>>shift {
+			return newLiveMap(v, v.word(bitmap), v.word(at), shift)
 		}
 	}
 	return nil
