@@ -50,7 +50,7 @@ func (a *array) Get(k starlark.Value) (starlark.Value, bool, error) { return sub
 func (a *array) Slice(start, end, step int) starlark.Value          { return slice(a, start, end, step) }
 
 func (*collection) Type() string                                         { return "collection" }
-func (c *collection) Len() int                                           { return c.contents.Size() }
+func (c *collection) Len() int                                           { return c.model.length(&c.contents) }
 func (c *collection) Truth() starlark.Bool                               { return c.Len() > 0 }
 func (c *collection) Has(v starlark.Value) (bool, error)                 { return contains(c, v) }
 func (c *collection) Get(k starlark.Value) (starlark.Value, bool, error) { return subscript(c, k) }
@@ -80,6 +80,18 @@ func (c *collection) held() iter.Seq[heap.Addr] {
 
 func (m *mapping) held() iter.Seq[heap.Addr] {
 	return func(yield func(heap.Addr) bool) { m.contents.All()(func(e jdk.Entry) bool { return yield(e.Key) }) }
+}
+
+// length counts the entries where the stored size is implausible, because Starlark allocates by it.
+func (m *model) length(contents *jdk.Collection) int {
+	if size := contents.Size(); size <= m.objects.Len() {
+		return size
+	}
+	count := 0
+	for range contents.All() {
+		count++
+	}
+	return count
 }
 
 // subscript takes a position, which may count from the end, or the name of a field.
@@ -123,7 +135,7 @@ func contains(s sequence, wanted starlark.Value) (bool, error) {
 }
 
 func (*mapping) Type() string           { return "map" }
-func (m *mapping) Len() int             { return m.contents.Size() }
+func (m *mapping) Len() int             { return m.model.length(&m.contents) }
 func (m *mapping) Truth() starlark.Bool { return m.Len() > 0 }
 
 func (m *mapping) Iterate() starlark.Iterator { return &heldIterator{model: m.model, held: m.held()} }

@@ -239,6 +239,16 @@ def ids(some): return [o.id for o in some]
 	}
 }
 
+func TestAbsurdSizeIsNotBelieved(t *testing.T) {
+	b := sagen.NewBuilder()
+	damaged := b.Map("k", "v")
+	damaged.Set("size", math.MaxInt32)
+	got, err := run(t.Context(), open(t, b), `m = instances("HashMap")[0]; emit(n = len(m), keys = list(m))`)
+	if want := `{"n":1,"keys":["k"]}`; got != want {
+		t.Errorf("got %s, %v; want %s", got, err, want)
+	}
+}
+
 func TestEmitMergesItsArguments(t *testing.T) {
 	got, err := run(t.Context(), shop(t), `emit({"a": 1, "b": 2}, b = 3, class_ = "c")`)
 	if want := `{"a":1,"b":3,"class":"c"}`; got != want {
