@@ -20,7 +20,7 @@ func BenchmarkExport(b *testing.B) {
 		{"hprof", func() error { _, err := export.HPROF(b.Context(), snap, io.Discard); return err }},
 		{"pprof", func() error { return export.Pprof(b.Context(), snap, io.Discard) }},
 		{"parquet", func() error {
-			return export.Parquet(b.Context(), snap, "", export.Tables{Objects: io.Discard, References: io.Discard, Classes: io.Discard, Snapshots: io.Discard})
+			return export.Parquet(b.Context(), snap, "", nowhere)
 		}},
 	} {
 		b.Run(format.name, func(b *testing.B) {

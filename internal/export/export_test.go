@@ -1,6 +1,7 @@
 package export_test
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
@@ -12,6 +13,8 @@ import (
 )
 
 const realDump = "testdata/jdk17-g1.hprof.gz"
+
+var nowhere = export.Tables{Objects: io.Discard, References: io.Discard, Classes: io.Discard, Snapshots: io.Discard}
 
 func must[T any](value T, err error) T {
 	if err != nil {

@@ -128,7 +128,7 @@ func (d *dumper) add(out *hprof.Batch, n heap.Node, h *heap.Header, window []byt
 
 func (d *dumper) addArray(out *hprof.Batch, n heap.Node, h *heap.Header, class *heap.Class) {
 	length, elements := int(h.Length), d.from.Elements(d.objects.Object(n))
-	if length < streamedLength {
+	if length == 0 || length < streamedLength && len(elements) > 0 { // a length without elements has no bound
 		d.convert(out.Object(h.Addr, h.Class, length), elements, class.Elem)
 		return
 	}
@@ -138,7 +138,7 @@ func (d *dumper) addArray(out *hprof.Batch, n heap.Node, h *heap.Header, class *
 	}
 	out.Stream(h.Addr, h.Class, length, func(w io.Writer) error {
 		stored, written := class.Elem.Width(d.from.Encoding.RefWidth), class.Elem.Width(d.w.Encoding().RefWidth)
-		buffer := make([]byte, streamedLength*written)
+		buffer := make([]byte, min(length, streamedLength)*written)
 		for done := 0; done < length; done += streamedLength {
 			piece := buffer[:min(streamedLength, length-done)*written]
 			d.convert(piece, elements[min(done*stored, len(elements)):], class.Elem)
