@@ -97,6 +97,7 @@ func (l *threadList) addPlatformThread(thread core.Addr) {
 		if t.frozen {
 			l.addChunks(virtual)
 		}
+		l.checkWhole()
 	}
 	if registers != nil && t.err == nil {
 		l.current().Note = "it was running Java code, so its innermost frames are approximate"

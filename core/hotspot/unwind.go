@@ -13,7 +13,7 @@ import (
 type frame struct {
 	sp, fp, pc core.Addr
 
-	running  bool      // pc is any instruction, not a return address
+	running  bool      // pc need not be a return address that the compiler recorded
 	bytecode core.Addr // of a running interpreter
 }
 
@@ -248,6 +248,7 @@ func (w *walk) compiled(f frame, b *blob) frame {
 			w.sites[f.pc] = here
 		}
 	}
+	w.r.left -= int64(len(here.scopes)) * wordSize // they are not read again, but take memory again
 	w.inexact = w.inexact || !here.exact && !f.running
 	w.add(activation{scopes: here.scopes, sp: f.sp, compressed: true}, f.sp+b.frameSize)
 	return w.caller(f.sp + b.frameSize)
@@ -283,7 +284,9 @@ func (u *unwinder) search(top frame, end core.Addr) trace {
 		if u.r.err = nil; u.code.heapAt(f.pc) == nil {
 			continue
 		}
-		// The callee has saved the frame pointer, or has left it alone.
+		// A call that cannot stop for a collection has no record. Its callee
+		// has saved the frame pointer, or has left it alone.
+		f.running = true
 		for _, f.fp = range []core.Addr{f.fp, top.fp} {
 			if t, ok := try(f); ok {
 				t.skipped = core.Range{Start: top.sp, End: sp}

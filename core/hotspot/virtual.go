@@ -72,6 +72,14 @@ func (l *threadList) addChunks(thread heap.Object) {
 	}
 }
 
+// checkWhole adds a note to a virtual thread whose stack does not begin at its continuation.
+func (l *threadList) checkWhole() {
+	thread := l.current()
+	if n := len(thread.Frames); thread.Note == "" && (n == 0 || l.out.Frames[thread.Frames[n-1]].Class != continuationClass) {
+		thread.Note = "its frames were moving between the heap and a stack, so some are missing"
+	}
+}
+
 // addUnmounted adds the virtual threads that wait. The VM keeps no list of
 // them, so this passes over the heap of a program that has used any.
 func (l *threadList) addUnmounted(ctx context.Context) error {
@@ -89,6 +97,7 @@ func (l *threadList) addUnmounted(ctx context.Context) error {
 				if thread, ok := h.Find(header.Addr); ok && !l.listed[thread.Addr] && l.waits(thread) {
 					l.begin(thread.Addr)
 					l.addChunks(thread)
+					l.checkWhole()
 				}
 			}
 			return nil
