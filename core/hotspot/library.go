@@ -2,6 +2,7 @@ package hotspot
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"path"
@@ -81,28 +82,28 @@ func explain(mem core.Memory, err error) error {
 	return err
 }
 
-// guessVersion finds the JVM's version without its tables. The VM copies the
-// key and the value of a system property to neighbouring blocks of the C heap.
+// guessVersion finds the JVM's version without its tables. The VM keeps a system
+// property in the C heap, as neighbouring pointers to its key and to its value.
 func guessVersion(mem core.Memory) string {
-	const key, reach, maxSearched = "java.vm.version\x00", 96, 2 << 30
-	version := regexp.MustCompile(`\x00(\d+[.+-][\w.+~-]+)\x00`)
-	left := int64(maxSearched)
+	const key, maxSearched, maxKeys = "java.vm.version\x00", 2 << 30, 8
+	version := regexp.MustCompile(`^\d+[.+-][\w.+~-]+$`)
+	left, r := int64(maxSearched), (&vm{mem: mem, allowance: maxSearched}).reader()
 	for _, held := range slices.Backward(mem.Process().Held) { // the Java heap is low, as a rule
 		b, _ := mem.Window(held.Start, held.Start+core.Addr(min(left, held.Len())), nil)
 		left -= int64(len(b))
-		for from := 0; ; {
-			at := bytes.Index(b[from:], []byte(key))
-			if at < 0 {
+		for from, n := 0, 0; n < maxKeys; n++ {
+			found := bytes.Index(b[from:], []byte(key))
+			if found < 0 {
 				break
 			}
-			at += from
-			if match := version.FindSubmatch(b[max(0, at-reach):min(len(b), at+reach)]); match != nil {
-				return string(match[1])
+			pointer := bytes.Index(b, binary.LittleEndian.AppendUint64(nil, uint64(held.Start)+uint64(from+found)))
+			for _, neighbour := range []int{pointer + wordSize, pointer - wordSize} {
+				r.err = nil
+				if text := r.cString(r.ptr(held.Start + core.Addr(neighbour))); pointer >= 0 && version.MatchString(text) {
+					return text
+				}
 			}
-			from = at + reach
-			if from >= len(b) {
-				break
-			}
+			from += found + len(key)
 		}
 	}
 	return ""

@@ -75,7 +75,8 @@ func resolvedReferencesHandle(r *reader, klass core.Addr) core.Addr {
 //
 // Each of its own gives the class a new constant pool with the next version,
 // which is the number after the pool's length. The pool of an archived class
-// uses that number for something else.
+// uses that number for something else, and JDK 8 does not always raise it. The
+// difference from the superclass's count is then the best figure, and never too high.
 func ownRedefinitions(r *reader, klass core.Addr, count, superCount int) int {
 	pool, archive := r.field(klass, "InstanceKlass::_constants"), archivedMetadata(r)
 	switch {
@@ -85,7 +86,8 @@ func ownRedefinitions(r *reader, klass core.Addr, count, superCount int) int {
 		return max(1, count-superCount)
 	default:
 		const lengthSize = 4
-		return min(count, int(r.u32(pool+r.offset("ConstantPool::_length")+lengthSize)))
+		version := int(r.u32(pool + r.offset("ConstantPool::_length") + lengthSize))
+		return max(count-superCount, min(count, version))
 	}
 }
 

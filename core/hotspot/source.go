@@ -82,7 +82,9 @@ func (s *Source) open(ctx context.Context, mem core.Memory, known *heap.Catalog)
 	if universe == 0 {
 		r.failf("the JVM had not yet made its heap")
 	}
-	s.collector = findCollector(r, s.flags, universe)
+	if s.collector = findCollector(r, s.flags, universe); r.err != nil {
+		return r.err
+	}
 	s.layout, s.encoding = readLayout(r, s.flags), readEncoding(r, s.flags)
 	s.encoding.Resolve = s.collector.resolve
 	s.collecting = r.u8(universe+r.offset("CollectedHeap::_is_stw_gc_active", "CollectedHeap::_is_gc_active")) != 0

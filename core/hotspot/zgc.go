@@ -242,7 +242,7 @@ func newZGenerations(r *reader, z *zgc) zGenerations {
 	allocator, pages := z.heap+r.offset("ZHeap::_page_allocator"), z.heap+r.offset("ZHeap::_page_table")
 	words := r.pointers(z.heap, int64(min(r.sizeOf("ZHeap"), maxHeapSize)/wordSize))
 	for ; len(words) >= 4; words = words[1:] {
-		if words[0] == allocator && words[1] == pages && words[2] == z.base>>zGranuleShift {
+		if words[0] == allocator && words[1] == pages {
 			z.tables = append(z.tables, zTable{int64(words[2]), words[3]})
 		}
 	}
