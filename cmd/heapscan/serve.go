@@ -72,9 +72,6 @@ func serve(c *call, listen string) error {
 
 // snapshotWords returns the arguments with which another command opens the same snapshot.
 func (c *call) snapshotWords() (words []string) {
-	if c.options.LikeMAT {
-		words = append(words, "--like-mat")
-	}
 	if c.options.IndexDir != os.Getenv("HEAPSCAN_INDEX_DIR") {
 		words = append(words, "--index-dir", c.options.IndexDir)
 	}

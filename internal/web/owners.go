@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/heapscan/heapscan/analysis"
+	"github.com/heapscan/heapscan/heap"
 )
 
 // The pages that say who holds the heap.
@@ -68,7 +69,11 @@ type pathsView struct {
 	Pins     *analysis.PathsResult
 	Branches *analysis.Table[analysis.BranchRow]
 	Class    string
+	catalog  *heap.Catalog
 }
+
+// Defines reports whether a name is that of a class, and not of a primitive type.
+func (p pathsView) Defines(name string) bool { return len(p.catalog.Named(name)) > 0 }
 
 func (v *visit) paths() error {
 	q := v.Query
@@ -102,7 +107,7 @@ func (v *visit) classPaths() error {
 	v.command("paths", "--class", options.Class, "--exact", options.Exact)
 	result, err := analyze(v, analysis.ClassPaths, options)
 	if err == nil {
-		v.Result, v.View = result, pathsView{Branches: &result, Class: name}
+		v.Result, v.View = result, pathsView{Branches: &result, Class: name, catalog: v.snap.Catalog()}
 	}
 	return err
 }

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -47,14 +46,16 @@ type report struct {
 	Style  template.CSS
 	Script template.JS
 
-	tree []analysis.BreakdownRow
+	tree     []analysis.BreakdownRow
+	commands commandLine
 }
 
 // WriteReport writes one page that needs no other file, and returns its warnings. It builds the graph.
 func WriteReport(ctx context.Context, w io.Writer, snap *snapshot.Snapshot, options ReportOptions) ([]heap.Warning, error) {
 	r := &report{
 		Values: options.Values, File: fileName(snap), Style: template.CSS(styleSheet), Script: template.JS(pageScript),
-		Policy: basePolicy + "; form-action 'none'; style-src " + hashSource(styleSheet) + "; script-src " + hashSource(pageScript),
+		Policy:   basePolicy + "; form-action 'none'; style-src " + hashSource(styleSheet) + "; script-src " + hashSource(pageScript),
+		commands: commandLine{[]string{fileName(snap)}, snap.Options().LikeMAT},
 	}
 	if err := r.gather(ctx, snap); err != nil {
 		return nil, err
@@ -64,19 +65,37 @@ func WriteReport(ctx context.Context, w io.Writer, snap *snapshot.Snapshot, opti
 			return nil, err
 		}
 	}
-	// Every name is clipped and every other list has a fixed bound, so the page fits before these lists are empty.
-	var page bytes.Buffer
-	for halvings := 0; page.Len() == 0 || page.Len() > MaxReportBytes; halvings++ {
-		if page.Reset(); halvings > bits.Len(chartCells) {
-			return nil, errors.New("the report does not fit its limit even with empty lists")
-		}
+	page, err := r.fit()
+	if err == nil {
+		_, err = w.Write(page)
+	}
+	return r.Warnings, err
+}
+
+// fit halves the lists until the page is small enough. Every name is clipped and
+// every other list has a fixed bound, so that happens before they are empty.
+func (r *report) fit() (page boundedPage, err error) {
+	for halvings := range bits.Len(chartCells) + 1 {
 		r.shorten(halvings)
-		if err := reportPages().ExecuteTemplate(&page, "report.html", r); err != nil {
-			return nil, err
+		page = page[:0]
+		if err = reportPages().ExecuteTemplate(&page, "report.html", r); !errors.Is(err, errTooLarge) {
+			break
 		}
 	}
-	_, err := page.WriteTo(w)
-	return r.Warnings, err
+	return page, err
+}
+
+var errTooLarge = errors.New("the report is larger than its limit")
+
+// boundedPage is a buffer of at most [MaxReportBytes].
+type boundedPage []byte
+
+func (p *boundedPage) Write(b []byte) (int, error) {
+	if len(*p)+len(b) > MaxReportBytes {
+		return 0, errTooLarge
+	}
+	*p = append(*p, b...)
+	return len(b), nil
 }
 
 // hashSource returns what lets a content security policy allow one inline script or style sheet.
@@ -86,9 +105,7 @@ func hashSource(text string) string {
 }
 
 // Command returns the command line that gives a part of the report in full.
-func (r *report) Command(name string, flags ...any) string {
-	return shellCommand(name, []string{r.File}, flags...)
-}
+func (r *report) Command(name string, flags ...any) string { return r.commands.of(name, flags...) }
 
 func (r *report) gather(ctx context.Context, snap *snapshot.Snapshot) error {
 	leaks, err := analysis.Leaks(ctx, snap, analysis.LeaksOptions{Page: analysis.Page{Limit: reportSuspects}, HideValues: !r.Values})

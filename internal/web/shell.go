@@ -2,16 +2,24 @@ package web
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-// shellCommand returns a command line for a POSIX shell. In args, a string that
-// begins with "--" is a flag, and is followed by its value: a flag whose value
-// is false or empty is left out. Anything else is an argument after the snapshot.
-func shellCommand(name string, snapshot []string, args ...any) string {
+// commandLine writes the commands that read one snapshot, for a POSIX shell.
+type commandLine struct {
+	snapshot []string // the arguments that name it
+	likeMAT  bool
+}
+
+// of returns one command. In args, a string that begins with "--" is a flag, and
+// is followed by its value: a flag whose value is false or empty is left out.
+// Anything else is an argument after the snapshot.
+func (c commandLine) of(name string, args ...any) string {
 	words, last := []string{"heapscan", name}, []string(nil)
+	args = append(args, "--like-mat", c.likeMAT && name != "waste") // which does not take it
 	for i := 0; i < len(args); i++ {
 		flag, _ := args[i].(string)
 		if !strings.HasPrefix(flag, "--") {
@@ -25,14 +33,14 @@ func shellCommand(name string, snapshot []string, args ...any) string {
 			words = append(words, flag, value)
 		}
 	}
-	words = append(append(words, snapshot...), last...)
+	words = slices.Concat(words, c.snapshot, last)
 	for i, word := range words {
 		words[i] = shellQuote(word)
 	}
 	return strings.Join(words, " ")
 }
 
-// argument is a word from a heap or a URL, which [shellCommand] must not take for a flag.
+// argument is a word from a heap or a URL, which [commandLine.of] must not take for a flag.
 type argument string
 
 // shellQuote returns one word that a shell reads back as s, all of it in printable characters.

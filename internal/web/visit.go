@@ -141,9 +141,9 @@ func (v *visit) writePage(body *bytes.Buffer) error {
 // File returns the name of the snapshot.
 func (v *visit) File() string { return fileName(v.snap) }
 
-// command sets the command that gives the page's result. See [shellCommand] for the flags.
+// command sets the command that gives the page's result. See [commandLine.of] for the flags.
 func (v *visit) command(name string, flags ...any) {
-	v.Command = shellCommand(name, v.options.Snapshot, flags...)
+	v.Command = commandLine{v.options.Snapshot, v.snap.Options().LikeMAT}.of(name, flags...)
 }
 
 // textLimit returns where strings are cut. As on the command line, data formats keep them whole.

@@ -108,7 +108,9 @@ async function grow(link) {
   const more = row.matches(".more");
   if (link.ariaBusy) return;
   link.ariaBusy = "true";
-  const page = await fetchPage(link.href).catch(() => null);
+  let page;
+  do page = await fetchPage(link.href).catch(() => null);
+  while (page && one("main[data-waits]", page)); // the server holds each such request for a moment
   link.ariaBusy = null;
   const rows = page ? all("#tree tbody tr", page) : [];
   if (!rows.length) return location.assign(link.href);
