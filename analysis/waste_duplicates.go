@@ -4,6 +4,8 @@ import (
 	"context"
 	"hash/maphash"
 	"math/bits"
+	"runtime"
+	"slices"
 
 	"github.com/RoaringBitmap/roaring/v2"
 
@@ -83,10 +85,12 @@ func (w *wasteSearch) findDuplicates(ctx context.Context, task string, kind int3
 		},
 		func(batch *[]hashed) error {
 			seen.reserve(len(*batch))
-			for i := range *batch {
-				item := &(*batch)[i]
-				if slot, known := seen.add(item.hash); known {
-					w.addCopy(item, slot)
+			for run := range slices.Chunk(*batch, touchRun) {
+				seen.touch(run)
+				for i := range run {
+					if slot, known := seen.add(run[i].hash); known {
+						w.addCopy(&run[i], slot)
+					}
 				}
 			}
 			return nil
@@ -136,12 +140,30 @@ func (s *hashSet) reserve(n int) {
 	mapped.Free(s.scratch, old)
 }
 
-// add returns the slot of a hash, and whether the hash was there before. The
-// high bits choose the slot, so that growing reads and writes in order.
+// home goes by the high bits, so that growing reads and writes in order.
+func (s *hashSet) home(hash uint64) uint64 {
+	slot, _ := bits.Mul64(hash, uint64(len(s.slots)))
+	return slot
+}
+
+// touchRun is few enough slots to stay in the processor's first cache.
+const touchRun = 256
+
+// touch reads the slots that the items will need. In a loop without branches
+// the cache misses overlap, which in [hashSet.add] they do not.
+func (s *hashSet) touch(items []hashed) {
+	var sum uint32
+	for i := range items {
+		sum += s.slots[s.home(items[i].hash)].low
+	}
+	runtime.KeepAlive(sum)
+}
+
+// add returns the slot of a hash, and whether the hash was there before.
 func (s *hashSet) add(hash uint64) (*hashSlot, bool) {
 	hash = max(hash, 1)
 	high, low := uint32(hash>>32), uint32(hash)
-	for i, _ := bits.Mul64(hash, uint64(len(s.slots))); ; i = (i + 1) & uint64(len(s.slots)-1) {
+	for i := s.home(hash); ; i = (i + 1) & uint64(len(s.slots)-1) {
 		switch slot := &s.slots[i]; {
 		case slot.high == high && slot.low == low:
 			return slot, true
