@@ -58,17 +58,22 @@ func (k keeper) name(catalog *heap.Catalog) string {
 // shortClimb is the number of containers past which a climb is remembered.
 const shortClimb = 8
 
-// keeperFinder follows each object's shortest path up to its keeper. Copies of
-// one that has not been used share tops, and each serves one goroutine.
+// keeperFinder follows each object's shortest path up to its keeper. It serves one goroutine.
 type keeperFinder struct {
 	graph *index.Graph
 	jdk   *jdk.Reader
+	near  *nearby
 	// tops, if set, maps a node deep in a linked structure to one more than its
 	// outermost container, so that the climbs from all its elements take linear time.
+	// Finders can share it.
 	tops []atomic.Uint32
 
 	recent  [256]containerKeeper // direct-mapped by node
 	statics map[heap.Node]keeper // of the values of static fields
+}
+
+func newKeeperFinder(graph *index.Graph, reader *jdk.Reader, tops []atomic.Uint32) *keeperFinder {
+	return &keeperFinder{graph: graph, jdk: reader, near: newNearby(graph.Objects()), tops: tops, statics: map[heap.Node]keeper{}}
 }
 
 type containerKeeper struct {
@@ -85,7 +90,7 @@ func (f *keeperFinder) find(n heap.Node, addr heap.Addr) keeper {
 	if parent == heap.NoNode {
 		return f.root(n)
 	}
-	holder := f.graph.Objects().Object(parent)
+	holder := f.near.Object(parent)
 	kind := f.jdk.Kind(holder.Class)
 	// An application's subclass of a collection has fields of its own.
 	if !f.isContainer(holder.Class) || kind == jdk.KindCollection && f.jdk.Class(holder.Class).Loader != 0 {
@@ -109,7 +114,7 @@ func (f *keeperFinder) isContainer(class heap.ClassID) bool {
 
 // climb returns the keeper of the outermost container around the container start.
 func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
-	objects, top, hops := f.graph.Objects(), start, 0
+	top, hops := start, 0
 	var found keeper
 	for {
 		parent := f.graph.Parent(top)
@@ -120,7 +125,7 @@ func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 		if known := f.slot(parent); known.next == parent+1 && hops < shortClimb {
 			return known.keeper
 		}
-		holder := objects.Object(parent)
+		holder := f.near.Object(parent)
 		if !f.isContainer(holder.Class) {
 			found = f.fieldOf(&holder, top, addr)
 			break
@@ -128,7 +133,7 @@ func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 		top, addr = parent, holder.Addr
 		if hops++; hops >= shortClimb && f.tops != nil && f.tops[top].Load() != 0 {
 			top = heap.Node(f.tops[top].Load() - 1)
-			addr = objects.Object(top).Addr
+			addr = f.near.Object(top).Addr
 		}
 	}
 	for n := start; hops >= shortClimb && f.tops != nil && n != top && f.tops[n].Load() == 0; n = f.graph.Parent(n) {
@@ -183,9 +188,6 @@ func (f *keeperFinder) staticOf(mirror heap.Addr, n heap.Node, addr heap.Addr) k
 		if i >= 0 && !isInjected(statics[i].Name) {
 			found = keeper{class: class, field: int32(i), kind: keptByStatic}
 		}
-	}
-	if f.statics == nil {
-		f.statics = map[heap.Node]keeper{}
 	}
 	f.statics[n] = found
 	return found

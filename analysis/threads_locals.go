@@ -72,7 +72,7 @@ func ThreadLocals(ctx context.Context, snap *snapshot.Snapshot, options ThreadLo
 // groupLocals groups the thread locals of the threads whose name contains name.
 func (r *threadReader) groupLocals(ctx context.Context, name string) ([]*localGroup, error) {
 	threads, err := r.live(ctx, name, false)
-	groups := localGroups{threadReader: r, byName: map[localName]*localGroup{}, byKey: map[heap.Addr]*localGroup{}}
+	groups := localGroups{threadReader: r, keepers: newKeeperFinder(r.graph, r.jdk, nil), byName: map[localName]*localGroup{}, byKey: map[heap.Addr]*localGroup{}}
 	for i := 0; i < len(threads) && err == nil; i++ {
 		groups.addThread(threads[i])
 		err = ctx.Err()
@@ -97,9 +97,10 @@ type localGroup struct {
 
 type localGroups struct {
 	*threadReader
-	all    []*localGroup
-	byName map[localName]*localGroup
-	byKey  map[heap.Addr]*localGroup // of live keys
+	keepers *keeperFinder
+	all     []*localGroup
+	byName  map[localName]*localGroup
+	byKey   map[heap.Addr]*localGroup // of live keys
 }
 
 func (g *localGroups) addThread(t *liveThread) {
@@ -139,7 +140,7 @@ func (g *localGroups) groupOf(key heap.Addr, value heap.ClassID) *localGroup {
 		if field := g.jdk.ThreadLocalField(g.objects.Object(n)); field != "" {
 			name, title = localName{static: key}, "static "+field
 		} else {
-			name = localName{keeper: (&keeperFinder{graph: g.graph, jdk: g.jdk}).find(n, key)}
+			name = localName{keeper: g.keepers.find(n, key)}
 			title = name.keeper.name(g.jdk.Catalog)
 		}
 	}

@@ -3,15 +3,13 @@ package analysis
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"slices"
 	"sync/atomic"
-
-	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/heapscan/heapscan/heap"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/disk"
-	"github.com/heapscan/heapscan/internal/jdk"
 	"github.com/heapscan/heapscan/internal/mapped"
 	"github.com/heapscan/heapscan/snapshot"
 )
@@ -32,6 +30,18 @@ const (
 func WasteKinds() []WasteKind {
 	return []WasteKind{DuplicateStrings, DuplicateArrays, EmptyCollections, SparseCollections, BoxedNumbers}
 }
+
+// wasteKind is a position in [WasteKinds].
+type wasteKind int32
+
+const (
+	duplicateStrings wasteKind = iota
+	duplicateArrays
+	emptyCollections
+	sparseCollections
+	boxedNumbers
+	wasteKindCount
+)
 
 // WasteGrouping says what one row of [Waste] covers. The zero value is [WasteByField].
 type WasteGrouping string
@@ -84,7 +94,7 @@ type WasteResult struct {
 const repeatedRows = 5
 
 // Waste finds memory that reachable objects take needlessly. It builds the
-// graph, and reads every string, primitive array, collection and box once or twice.
+// graph, and makes one pass over the heap.
 func Waste(ctx context.Context, snap *snapshot.Snapshot, options WasteOptions) (WasteResult, error) {
 	return mapped.Guarded(func() (none WasteResult, err error) {
 		kinds := WasteKinds()
@@ -110,44 +120,53 @@ func Waste(ctx context.Context, snap *snapshot.Snapshot, options WasteOptions) (
 		defer scratch.Close()
 
 		w := newWasteSearch(graph, scratch, kinds, options.TextLimit)
-		for _, pass := range []func(context.Context) error{w.findStrings, w.findArrays, w.findCollections, w.findBoxes} {
-			if err := pass(ctx); err != nil {
-				return none, err
-			}
+		err = index.Scan(ctx, w.objects, index.Pass[wasteWorker]{Task: "looking for waste", Visit: w.visit, Commit: w.commit})
+		if err != nil {
+			return none, err
 		}
 		result := w.result(options)
 		result.Summary = newSummary(snap, int(result.Total))
-		result.Buffers, err = w.buffers(ctx)
-		return result, err
+		return result, nil
 	})
 }
 
 // wasteSearch is one run of [Waste].
 type wasteSearch struct {
-	graph     *index.Graph
-	objects   *index.Objects
-	jdk       *jdk.Reader
-	describer *Describer
-	scratch   *mapped.Scratch
-	kinds     []WasteKind
+	*Describer
+	graph   *index.Graph
+	objects *index.Objects
+	wanted  [wasteKindCount]bool
+	checks  []wasteCheck // by class
+	seed    maphash.Seed
+	tops    []atomic.Uint32 // see [keeperFinder]
 
-	keepers keeperFinder // never used, only copied
-	byField wasteTally
-	byValue []wasteSum
+	// Only commits change these.
+	seen                hashSet
+	byField, allBuffers wasteTally
+	byValue             []wasteSum
 }
 
 func newWasteSearch(graph *index.Graph, scratch *mapped.Scratch, kinds []WasteKind, textLimit int) *wasteSearch {
 	objects := graph.Objects()
-	describer := NewDescriber(objects.Heap(), textLimit)
-	return &wasteSearch{
-		graph: graph, objects: objects, jdk: describer.jdk, describer: describer, scratch: scratch, kinds: kinds,
-		keepers: keeperFinder{graph: graph, jdk: describer.jdk, tops: mapped.Make[atomic.Uint32](scratch, objects.Len())},
+	w := &wasteSearch{
+		Describer: NewDescriber(objects.Heap(), textLimit), graph: graph, objects: objects,
+		seed: maphash.MakeSeed(), tops: mapped.Make[atomic.Uint32](scratch, objects.Len()), seen: hashSet{scratch: scratch},
 	}
+	for i, kind := range WasteKinds() {
+		w.wanted[i] = slices.Contains(kinds, kind)
+	}
+	w.checks = make([]wasteCheck, len(w.jdk.Classes))
+	for id, total := range objects.Totals() {
+		if total.Count > 0 {
+			w.checks[id] = w.checkFor(heap.ClassID(id))
+		}
+	}
+	return w
 }
 
 // wasteKey says which row a finding belongs to.
 type wasteKey struct {
-	kind   int32 // a position in [wasteSearch.kinds]; for buffers, a [jdk.Memory]
+	kind   wasteKind // for buffers, a [jdk.Memory]
 	class  heap.ClassID
 	keeper keeper
 }
@@ -191,123 +210,26 @@ func (t *wasteTally) of(key *wasteKey) *wasteSum {
 	return &t.sums[*recent]
 }
 
-// finding is what a pass says of one object. A size of zero is no finding.
-type finding struct {
-	kind   int32
-	node   heap.Node // the object, or the wrapper that stands for it
-	object heap.Header
-	size   heap.Bytes
-}
-
-// tally measures the reachable members of a set in parallel, and adds the findings to total.
-func (w *wasteSearch) tally(ctx context.Context, task string, set *roaring.Bitmap, total *wasteTally, measure func(heap.Node) finding) error {
-	return index.Each(ctx, task, set,
-		func(batch *wasteTally, nodes []heap.Node) error {
-			batch.sums = batch.sums[:0]
-			clear(batch.positions)
-			keepers := w.keepers
-			for _, n := range nodes {
-				if w.graph.Strength(n) == heap.Unreachable {
-					continue
-				}
-				if f := measure(n); f.size > 0 {
-					key := wasteKey{f.kind, f.object.Class, keepers.find(f.node, f.object.Addr)}
-					batch.of(&key).add(1, f.size, f.node, f.size)
-				}
-			}
-			return nil
-		},
-		func(batch *wasteTally) error {
-			for _, sum := range batch.sums {
-				total.of(&sum.wasteKey).add(sum.count, sum.size, sum.example, sum.largest)
-			}
-			return nil
-		})
-}
-
-// wanted returns the number by which findings name a kind, and whether it was asked for.
-func (w *wasteSearch) wanted(kind WasteKind) (int32, bool) {
-	i := slices.Index(w.kinds, kind)
-	return int32(i), i >= 0
-}
-
-// instances returns the instances of the classes that match.
-func (w *wasteSearch) instances(match func(heap.ClassID) bool) *roaring.Bitmap {
-	classes := w.jdk.Exactly()
-	for id, total := range w.objects.Totals() {
-		classes[id] = total.Count > 0 && match(heap.ClassID(id))
+// moveTo adds the sums to total, and forgets them.
+func (t *wasteTally) moveTo(total *wasteTally) {
+	for _, sum := range t.sums {
+		total.of(&sum.wasteKey).add(sum.count, sum.size, sum.example, sum.largest)
 	}
-	return w.objects.Instances(classes)
-}
-
-func (w *wasteSearch) findCollections(ctx context.Context) error {
-	empty, wantEmpty := w.wanted(EmptyCollections)
-	sparse, wantSparse := w.wanted(SparseCollections)
-	if !wantEmpty && !wantSparse {
-		return nil
-	}
-	return w.tally(ctx, "measuring collections", w.instances(w.jdk.IsGrowable), &w.byField, func(n heap.Node) (f finding) {
-		o := w.objects.Object(n)
-		collection, _ := w.jdk.Collection(o)
-		size := collection.Size()
-		table, hasTable := collection.Table()
-		// Empty lists share one table, which no saving can count.
-		owned := hasTable && table.Length > 0 && w.graph.Dominator(w.objects.Node(table.Addr)) == n
-		switch needed := collection.TableLengthFor(size); {
-		case size == 0 && wantEmpty:
-			f = w.wrapped(n, o)
-			if f.kind = empty; owned {
-				f.size += table.Size
-			}
-		case size > 0 && wantSparse && owned && int(table.Length) >= 2*needed:
-			layout := w.jdk.Info.Layout
-			f = w.wrapped(n, o)
-			f.kind, f.size = sparse, table.Size-layout.Align(w.jdk.Class(table.Class).Size+heap.Bytes(needed*layout.RefSize))
-		}
-		return f
-	})
-}
-
-// wrapped returns the outermost wrapper of a collection, such as the HashSet
-// around a HashMap, with the shallow size of both and of all between.
-func (w *wasteSearch) wrapped(n heap.Node, o heap.Object) finding {
-	f := finding{node: n, object: o.Header, size: o.Size}
-	for parent := w.graph.Parent(n); parent != heap.NoNode; parent = w.graph.Parent(parent) {
-		outer := w.objects.Object(parent)
-		if w.jdk.Wrapped(outer) != f.object.Addr {
-			break
-		}
-		f = finding{node: parent, object: outer.Header, size: f.size + outer.Size}
-	}
-	return f
-}
-
-func (w *wasteSearch) findBoxes(ctx context.Context) error {
-	kind, ok := w.wanted(BoxedNumbers)
-	if !ok {
-		return nil
-	}
-	boxes := w.instances(func(id heap.ClassID) bool { return w.jdk.Kind(id) == jdk.KindBox })
-	return w.tally(ctx, "measuring boxes", boxes, &w.byField, func(n heap.Node) finding {
-		o := w.objects.Object(n)
-		value, ok := w.jdk.Box(o)
-		if !ok || jdk.IsCached(value) {
-			return finding{}
-		}
-		growth := max(0, value.Type.Width(0)-w.jdk.Info.Layout.RefSize) // of the field that held the reference
-		return finding{kind, n, o.Header, o.Size - heap.Bytes(growth)}
-	})
+	t.sums = t.sums[:0]
+	clear(t.positions)
 }
 
 func (w *wasteSearch) result(options WasteOptions) (result WasteResult) {
-	for _, kind := range w.kinds {
-		result.Kinds = append(result.Kinds, WasteTotal{Kind: kind})
-	}
 	sums := w.byField.sums
+	var totals [wasteKindCount]wasteSum
 	for _, sum := range sums {
-		result.Kinds[sum.kind].Count += sum.count
-		result.Kinds[sum.kind].Wasted += sum.size
+		totals[sum.kind].add(sum.count, sum.size, 0, 0)
 		result.Wasted += sum.size
+	}
+	for i, kind := range WasteKinds() {
+		if w.wanted[i] {
+			result.Kinds = append(result.Kinds, WasteTotal{kind, totals[i].count, totals[i].size})
+		}
 	}
 	for strength := range heap.Unreachable {
 		result.Reachable += w.graph.Total(strength).Size
@@ -317,19 +239,19 @@ func (w *wasteSearch) result(options WasteOptions) (result WasteResult) {
 	} else {
 		result.Repeated = w.rows(w.byValue, Page{Limit: repeatedRows})
 	}
-	result.Rows, result.Total = w.rows(sums, options.Page), int64(len(sums))
+	result.Rows, result.Total, result.Buffers = w.rows(sums, options.Page), int64(len(sums)), w.bufferRows()
 	return result
 }
 
 func (w *wasteSearch) rows(sums []wasteSum, page Page) []WasteRow {
 	sortWaste(sums)
 	from, to := page.bounds(len(sums))
-	rows, keepers := make([]WasteRow, 0, to-from), w.keepers
+	rows, kinds := make([]WasteRow, 0, to-from), WasteKinds()
 	for _, sum := range sums[from:to] {
 		example := w.objects.Object(sum.example)
 		rows = append(rows, WasteRow{
-			Kind: w.kinds[sum.kind], Class: w.jdk.Class(example.Class).Name, Count: sum.count, Wasted: sum.size,
-			Field: keepers.find(sum.example, example.Addr).name(w.jdk.Catalog), Address: example.Addr, Example: w.describer.Object(example),
+			Kind: kinds[sum.kind], Class: w.jdk.Class(example.Class).Name, Count: sum.count, Wasted: sum.size,
+			Field: sum.keeper.name(w.jdk.Catalog), Address: example.Addr, Example: w.Object(example),
 		})
 	}
 	return rows

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/heapscan/heapscan/heap"
@@ -24,32 +23,34 @@ type BufferRow struct {
 // imageReader maps the JDK's lib/modules in native code, so its buffer does not look mapped.
 const imageReader = "jdk.internal.jimage.BasicImageReader"
 
-func (w *wasteSearch) buffers(ctx context.Context) ([]BufferRow, error) {
-	var total wasteTally
-	set := w.objects.Instances(w.jdk.Subtypes(w.jdk.Named(jdk.DirectBuffer)...))
-	err := w.tally(ctx, "measuring buffers", set, &total, func(n heap.Node) finding {
-		memory, capacity := w.jdk.Buffer(w.objects.Object(n))
-		// A buffer that only a view of it holds is named by what holds the view.
-		for w.heldBy(n, "java.nio.Buffer") {
-			n = w.graph.Parent(n)
-		}
-		if memory == jdk.Native && w.heldBy(n, imageReader) {
-			memory = jdk.Mapped
-		}
-		return finding{int32(memory), n, heap.Header{Addr: w.objects.Object(n).Addr}, capacity}
-	})
-	sortWaste(total.sums)
-	slices.SortStableFunc(total.sums, func(a, b wasteSum) int { return cmp.Compare(a.kind, b.kind) })
-	rows := []BufferRow{}
-	for _, sum := range total.sums {
+func (w *wasteWorker) buffer(n heap.Node, o heap.Object) {
+	memory, capacity := w.jdk.Buffer(o)
+	// A buffer that only a view of it holds is named by what holds the view.
+	for w.heldBy(n, "java.nio.Buffer") {
+		n = w.graph.Parent(n)
+	}
+	if memory == jdk.Native && w.heldBy(n, imageReader) {
+		memory = jdk.Mapped
+	}
+	if capacity > 0 {
+		key := wasteKey{kind: wasteKind(memory), keeper: w.keepers.find(n, w.near.Object(n).Addr)}
+		w.buffers.of(&key).add(1, capacity, n, capacity)
+	}
+}
+
+func (w *wasteWorker) heldBy(n heap.Node, class string) bool {
+	parent := w.graph.Parent(n)
+	return parent != heap.NoNode && w.jdk.Extends(w.near.class(parent), class)
+}
+
+func (w *wasteSearch) bufferRows() []BufferRow {
+	sums, rows := w.allBuffers.sums, []BufferRow{}
+	sortWaste(sums)
+	slices.SortStableFunc(sums, func(a, b wasteSum) int { return cmp.Compare(a.kind, b.kind) })
+	for _, sum := range sums {
 		rows = append(rows, BufferRow{
 			jdk.Memory(sum.kind).String(), sum.count, sum.size, sum.keeper.name(w.jdk.Catalog), w.objects.Object(sum.example).Addr,
 		})
 	}
-	return rows, err
-}
-
-func (w *wasteSearch) heldBy(n heap.Node, class string) bool {
-	parent := w.graph.Parent(n)
-	return parent != heap.NoNode && w.jdk.Extends(w.objects.Object(parent).Class, class)
+	return rows
 }

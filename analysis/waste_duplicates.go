@@ -1,55 +1,13 @@
 package analysis
 
 import (
-	"context"
-	"hash/maphash"
 	"math/bits"
 	"runtime"
 	"slices"
 
-	"github.com/RoaringBitmap/roaring/v2"
-
 	"github.com/heapscan/heapscan/heap"
-	"github.com/heapscan/heapscan/index"
-	"github.com/heapscan/heapscan/internal/jdk"
 	"github.com/heapscan/heapscan/internal/mapped"
 )
-
-// readContents gives the bytes of an object, and a tag that tells equal bytes of different meaning apart.
-type readContents func(heap.Object) (data []byte, tag uint64, ok bool)
-
-func (w *wasteSearch) allStrings() *roaring.Bitmap {
-	return w.instances(func(id heap.ClassID) bool { return w.jdk.Kind(id) == jdk.KindString })
-}
-
-func (w *wasteSearch) findStrings(ctx context.Context) error {
-	kind, ok := w.wanted(DuplicateStrings)
-	if !ok {
-		return nil
-	}
-	return w.findDuplicates(ctx, "comparing strings", kind, w.allStrings(), func(o heap.Object) ([]byte, uint64, bool) {
-		chars, ok := w.jdk.Chars(o)
-		return chars.Data, uint64(chars.Len()), ok
-	})
-}
-
-// findArrays leaves out the arrays of strings, which count with those.
-func (w *wasteSearch) findArrays(ctx context.Context) error {
-	kind, ok := w.wanted(DuplicateArrays)
-	if !ok {
-		return nil
-	}
-	isString := w.allStrings().ToBitSet()
-	arrays, err := filter(ctx, w.instances(func(id heap.ClassID) bool { return w.jdk.Class(id).Elem > heap.Ref }),
-		func(n heap.Node) (bool, error) { return !isString.Test(uint(w.graph.Parent(n))), nil })
-	if err != nil {
-		return err
-	}
-	return w.findDuplicates(ctx, "comparing arrays", kind, arrays, func(o heap.Object) ([]byte, uint64, bool) {
-		data := w.jdk.Elements(o)
-		return data, uint64(o.Class), len(data) > 0 || o.Length == 0
-	})
-}
 
 // hashed is an object with the hash of its contents.
 type hashed struct {
@@ -59,48 +17,25 @@ type hashed struct {
 	key      wasteKey
 }
 
-// findDuplicates counts every copy of a value but the first in snapshot order.
-// A copy saves what it retains, so an array that strings share counts for none of them.
+// addHashes counts every copy of a value but the first in snapshot order. A
+// copy saves what it retains, so an array that strings share counts for none of them.
 //
 // Contents are equal if their 64-bit hashes are. Among 16 million different
 // values, one pair is mistaken for a duplicate in one run of 140,000.
-func (w *wasteSearch) findDuplicates(ctx context.Context, task string, kind int32, set *roaring.Bitmap, read readContents) error {
-	seed, seen := maphash.MakeSeed(), hashSet{scratch: w.scratch}
-	defer seen.free()
-	return index.Each(ctx, task, set,
-		func(batch *[]hashed, nodes []heap.Node) error {
-			*batch = (*batch)[:0]
-			keepers := w.keepers
-			for _, n := range nodes {
-				if w.graph.Strength(n) == heap.Unreachable {
-					continue
-				}
-				o := w.objects.Object(n)
-				if data, tag, ok := read(o); ok {
-					key := wasteKey{kind, o.Class, keepers.find(n, o.Addr)}
-					*batch = append(*batch, hashed{maphash.Bytes(seed, data) + tag, w.graph.Retained(n), n, key})
-				}
+func (w *wasteSearch) addHashes(items []hashed) {
+	for run := range slices.Chunk(items, touchRun) {
+		w.seen.reserve(len(run))
+		w.seen.touch(run)
+		for i := range run {
+			// The JVM needs its own copies, such as the empty array that is each class's lock.
+			if slot, known := w.seen.add(run[i].hash); known && run[i].key.keeper.kind != keptByVM {
+				w.addCopy(&run[i], slot)
 			}
-			return nil
-		},
-		func(batch *[]hashed) error {
-			seen.reserve(len(*batch))
-			for run := range slices.Chunk(*batch, touchRun) {
-				seen.touch(run)
-				for i := range run {
-					if slot, known := seen.add(run[i].hash); known {
-						w.addCopy(&run[i], slot)
-					}
-				}
-			}
-			return nil
-		})
+		}
+	}
 }
 
 func (w *wasteSearch) addCopy(item *hashed, slot *hashSlot) {
-	if item.key.keeper.kind == keptByVM { // such as the empty array that is each class's lock
-		return
-	}
 	w.byField.of(&item.key).add(1, item.retained, item.node, item.retained)
 	if slot.row == 0 {
 		w.byValue = append(w.byValue, wasteSum{wasteKey: item.key, example: item.node})
@@ -174,5 +109,3 @@ func (s *hashSet) add(hash uint64) (*hashSlot, bool) {
 		}
 	}
 }
-
-func (s *hashSet) free() { mapped.Free(s.scratch, s.slots) }

@@ -50,6 +50,11 @@ func New(h *heap.Heap) *Reader {
 	return r
 }
 
+// Through returns a Reader that finds the same objects in another way, and shares what r has worked out.
+func (r *Reader) Through(finder heap.Finder) *Reader {
+	return &Reader{&heap.Heap{Catalog: r.Catalog, Finder: finder, Encoding: r.Encoding}, r.shapes, r.localFields}
+}
+
 // Kind returns the kind of a class.
 func (r *Reader) Kind(id heap.ClassID) Kind { return r.shape(id).kind }
 
