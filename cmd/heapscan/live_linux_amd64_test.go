@@ -121,6 +121,7 @@ func eachMood(t *testing.T, test func(*testing.T, *jvmtest.JVM)) {
 
 func TestJVMRunsOnAfterQueriesAndErrors(t *testing.T) {
 	eachMood(t, func(t *testing.T, vm *jvmtest.JVM) {
+		t.Helper()
 		needles := []string{"instances", "--class", "Busy$Needle", "--format", "ndjson"}
 		for _, more := range [][]string{nil, {"--fields"}, {"--mode", "remote", "--max-pause", "2m"}} {
 			run := onPID(t, vm.PID, slices.Concat(needles, more)...).expect(t, exitDone, stoppedNotice)
@@ -153,6 +154,7 @@ func checkNothingLeft(t *testing.T, run *invocation) {
 
 func TestJVMRunsOnAfterHeapscanIsEnded(t *testing.T) {
 	eachMood(t, func(t *testing.T, vm *jvmtest.JVM) {
+		t.Helper()
 		onPID(t, vm.PID, "histogram").expect(t, exitDone, stoppedNotice)
 		commands := [][]string{{"capture", "-o", "app.core"}, {"histogram"}, {"histogram", "--mode", "remote"}}
 		caught := 0
@@ -180,6 +182,17 @@ func TestJVMRunsOnAfterHeapscanIsEnded(t *testing.T) {
 		}
 		vm.Jcmd(t, "GC.run") // needs every thread to reach a safepoint
 	})
+}
+
+func TestJVMIsReadBetweenCollections(t *testing.T) {
+	vm := startBusy(t, jvmtest.AtLeast(t, 8), "collecting")
+	for range 5 {
+		run := onPID(t, vm.PID, "instances", "--class", "Busy$Needle", "--count").expect(t, exitDone, stoppedNotice)
+		if run.stdout.String() != "1000\n" || strings.Contains(run.stderr.String(), "warning: the") {
+			t.Errorf("the count is %q\n%s", &run.stdout, &run.stderr)
+		}
+	}
+	checkUnharmed(t, vm, "waiting for its collections")
 }
 
 func TestCtrlZDoesNotProlongTheStop(t *testing.T) {
@@ -279,7 +292,10 @@ func checkCapture(t *testing.T, jdk jvmtest.JDK, maxBytes int, flags ...string) 
 }
 
 func TestCaptureGivesTheJVMsCountsWithNoJDK(t *testing.T) {
-	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) { checkCapture(t, jdk, 160<<20) })
+	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
+		checkCapture(t, jdk, 160<<20)
+	})
 }
 
 func TestCaptureHoldsOneViewOfZGCsHeap(t *testing.T) {

@@ -76,7 +76,11 @@ func (s *Source) CaptureRanges(live *core.Live, touched []core.Range) ([]core.Ra
 	}
 	wanted = slices.Concat(wanted, touched, fileData(live.Regions(), touched))
 	for _, span := range spans {
-		wanted = append(wanted, core.Range{Start: core.Addr(span.Start), End: core.Addr(span.End)}.Pages())
+		objects := core.Range{Start: core.Addr(span.Start), End: core.Addr(span.End)}
+		wanted = append(wanted, objects.Pages())
+		if spanKind(span.Kind)&marked != 0 { // a page of marks that was never written is needed too
+			wanted = append(wanted, s.marks().wordsFor(objects).Pages())
+		}
 	}
 	var ranges []core.Range
 	for _, r := range core.Union(wanted, captureGap) {

@@ -95,6 +95,7 @@ func ownFrames(frames []string) []string {
 
 func TestStacksAreThoseThatTheJVMPrints(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		program := jvmtest.Program{
 			Source: "core/hotspot/testdata/Stacks.java",
 			Flags:  []string{"-Xbatch", "-XX:CompileCommand=dontinline,Stacks::leaf"},
@@ -175,6 +176,7 @@ func writeAgentJar(t *testing.T) string {
 
 func TestMethodsAndRedefinitions(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		snap := openCaptured(t, jdk.Start(t, jvmtest.Program{Source: "core/hotspot/testdata/Instrumented.java", Flags: []string{
 			"-javaagent:" + writeAgentJar(t), "-Xbatch", "-XX:CompileCommand=exclude,*::excluded", "-XX:CompileCommand=dontinline,*::hot",
 		}}))

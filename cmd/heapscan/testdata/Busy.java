@@ -2,8 +2,8 @@ import java.io.FileOutputStream;
 import java.util.concurrent.atomic.AtomicLongArray;
 
 /**
- * Does what a careless debugger breaks: starts threads, takes SIGSEGV for
- * NullPointerException, and collects garbage. With the argument "idle" it does none of it.
+ * With the argument "busy", does what a careless debugger breaks: starts threads, takes SIGSEGV for
+ * NullPointerException, and allocates. With "collecting" it is nearly always in a full collection; else it idles.
  * It adds a byte to the file "beats" whenever every worker has made progress, and halts on a wrong result.
  */
 public class Busy {
@@ -17,7 +17,8 @@ public class Busy {
     public static void main(String[] args) throws Exception {
         Thread.setDefaultUncaughtExceptionHandler((t, e) -> Runtime.getRuntime().halt(1));
         for (int i = 0; i < NEEDLES.length; i++) (NEEDLES[i] = new Needle()).serial = i;
-        Runnable[] steps = args[0].equals("idle") ? new Runnable[0] : new Runnable[] {Busy::churn, Busy::fault, Busy::allocate};
+        Runnable[] steps = args[0].equals("busy") ? new Runnable[] {Busy::churn, Busy::fault, Busy::allocate}
+            : args[0].equals("collecting") ? new Runnable[] {Busy::collect} : new Runnable[0];
         AtomicLongArray progress = new AtomicLongArray(steps.length);
         for (int i = 0; i < steps.length; i++) {
             int worker = i;
@@ -44,6 +45,11 @@ public class Busy {
         t.setDaemon(true);
         t.start();
         return t;
+    }
+
+    static void collect() {
+        System.gc();
+        java.util.concurrent.locks.LockSupport.parkNanos(1_000_000);
     }
 
     static void churn() {
