@@ -110,6 +110,11 @@ func Read(m Memory, at Addr, n int64) ([]byte, error) {
 		if int64(len(part)) == n {
 			return part, nil
 		}
+		if all == nil { // a wrong length fails before anything is copied
+			if _, err := m.Window(end-1, end, nil); err != nil {
+				return nil, err
+			}
+		}
 		all = append(all, part...)
 		at += Addr(len(part))
 	}

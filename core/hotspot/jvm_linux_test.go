@@ -26,3 +26,16 @@ func skipIfLacking(t *testing.T, jdk jvmtest.JDK, flags []string) {
 		t.Skipf("this JDK lacks the combination: %s", output)
 	}
 }
+
+// sampleProgram has its method hold compiled, and starts a virtual thread where there are any.
+func sampleProgram(t *testing.T, jdk jvmtest.JDK, flags ...string) jvmtest.Program {
+	t.Helper()
+	p := jvmtest.Program{Source: "core/hotspot/testdata/Sample.java", Flags: append([]string{
+		"-Xmx32m", "-XX:-UsePerfData", "-javaagent:" + writeAgentJar(t),
+		"-Xcomp", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Sample::hold",
+	}, flags...)}
+	if jdk.Version >= 21 {
+		p.Args = []string{"virtual"}
+	}
+	return p
+}

@@ -3,7 +3,6 @@ package hotspot_test
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -138,34 +137,4 @@ func checkCell(t *testing.T, jdk jvmtest.JDK, r row) string {
 		}
 	}
 	return compareCounts(t, core.tallies(heap.Unreachable), all, r.mayAddDead())
-}
-
-// compareCounts requires the JVM's count and bytes of every class but the fillers.
-func compareCounts(t *testing.T, got, want map[string]jvmtest.Tally, mayAddDead bool) string {
-	t.Helper()
-	got, want = withoutFillers(got), withoutFillers(want)
-	verdict := "exact"
-	names := slices.Concat(slices.Collect(maps.Keys(got)), slices.Collect(maps.Keys(want)))
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		switch g, w := got[name], want[name]; {
-		case g == w:
-		case mayAddDead && g.Count > w.Count && g.Bytes > w.Bytes:
-			verdict = "with dead"
-		default:
-			t.Errorf("%s: got %v, and the JVM has %v", name, g, w)
-		}
-	}
-	return verdict
-}
-
-// withoutFillers drops the fillers, which the JVM makes as it counts, and the numbers that end the names of hidden classes.
-func withoutFillers(tallies map[string]jvmtest.Tally) map[string]jvmtest.Tally {
-	sums := map[string]jvmtest.Tally{}
-	for name, tally := range tallies {
-		if name != "int[]" && !strings.HasPrefix(name, "jdk.internal.vm.Filler") {
-			name, _, _ = strings.Cut(name, "/")
-			sums[name] = jvmtest.Tally{Count: sums[name].Count + tally.Count, Bytes: sums[name].Bytes + tally.Bytes}
-		}
-	}
-	return sums
 }
