@@ -23,7 +23,7 @@ type edgeReader struct {
 	scratch  *mapped.Scratch
 	in       *graph.Input
 
-	packer          graph.Packer
+	packer          *graph.Packer // apart, since it is written while the rest is read
 	packed          []graph.Block
 	blocks, targets spill
 }
@@ -47,7 +47,7 @@ type chunkEdges struct {
 
 func newEdgeReader(r *referencer, scratch *mapped.Scratch) *edgeReader {
 	o := r.objects
-	e := &edgeReader{referencer: r, resolver: newResolver(&o.addresses), encoding: *o.heap.Encoding, scratch: scratch}
+	e := &edgeReader{referencer: r, resolver: newResolver(&o.addresses), encoding: *o.heap.Encoding, scratch: scratch, packer: new(graph.Packer)}
 	packages, loaders := groupClasses(o.heap.Classes, (*heap.Class).Package), groupClasses(o.heap.Classes, loaderOf)
 	kinds := make([]graph.Kind, len(o.heap.Classes))
 	e.plans = make([]plan, len(kinds))

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"context"
 	"math"
 
 	"github.com/heapscan/heapscan/heap"
@@ -22,25 +23,22 @@ type core struct {
 	*search
 	members  Ranks
 	vertices int        // with the origin
-	edges    Pile[pair] // between vertices, keyed by their source
-
-	// Long climbs to an anchor leave shortcuts, so that all climbs together take linear time.
-	shortcuts   map[heap.Node]heap.Node
-	hasShortcut Bits
+	hoisters []*hoister // which between them hold its edges
 }
-
-// shortcutSpacing is the number of steps between the shortcuts that one climb leaves.
-const shortcutSpacing = 16
 
 // fold returns the core of the whole graph.
 func fold(s *search) *core {
-	meter := startMeter(s.ctx, "folding trees", s.len())
+	var c *core
+	var settled []bool
+	joins := s.joins.Blocks()
+	sideBySide(s.ctx, func() { c = newCore(s, joins) }, func() { settled = settle(s) })
+
+	meter := startMeter(s.ctx, "folding trees", s.len()+s.joins.len())
 	defer meter.end()
-	settled := settle(s)
-	c := newCore(s, s.joins.Blocks(), meter)
-	defer mapped.Free(s.scratch, c.hasShortcut)
-	c.hoistImplied(settled, meter)
-	c.shortcuts = nil
+	half := len(joins) / 2
+	c.hoist(meter,
+		func(h *hoister) { h.addJoins(joins[:half]...) }, func(h *hoister) { h.addJoins(joins[half:]...) },
+		func(h *hoister) { h.addImplied(settled) }, (*hoister).addTree)
 	return c
 }
 
@@ -51,10 +49,11 @@ func fold(s *search) *core {
 // the roots. More edges never add a dominator, so a node that has none there has none at all.
 func settle(s *search) []bool {
 	ctx := progress.Listen(s.ctx, nil)
-	c := newCore(s, [][]pair{s.joins.Blocks()[0][:min(s.sample.joins, maxSampleJoins)], s.sample.implied}, quietMeter(ctx))
+	joins := [][]pair{s.joins.Blocks()[0][:min(s.sample.joins, maxSampleJoins)], s.sample.implied}
+	c := newCore(s, joins)
 	defer mapped.Free(s.scratch, c.members)
-	mapped.Free(s.scratch, c.hasShortcut)
-	places := dominators(ctx, s.scratch, c.vertices, &c.edges)
+	c.hoist(quietMeter(ctx), (*hoister).addTree, func(h *hoister) { h.addJoins(joins...) })
+	places := c.solve(ctx)
 	defer mapped.Free(s.scratch, places)
 	settled := make([]bool, len(s.kinds))
 	for i, kind := range s.kinds {
@@ -66,23 +65,24 @@ func settle(s *search) []bool {
 // isImplied reports whether a kind's implied edges can matter, given their target.
 func (s *search) isImplied(n heap.Node) bool { return n != heap.NoNode && !s.roots.has(n) }
 
-// newCore returns the core of the search's tree with the given joins. It lacks the implied edges.
-func newCore(s *search, joins [][]pair, meter *meter) *core {
-	c := &core{
-		search: s, edges: Pile[pair]{scratch: s.scratch},
-		shortcuts: map[heap.Node]heap.Node{}, hasShortcut: makeBits(s.scratch, s.len()),
-	}
+// newCore returns the vertices of the core of the search's tree with the given joins.
+func newCore(s *search, joins [][]pair) *core {
+	c := &core{search: s}
 	c.members, c.vertices = c.findMembers(joins).intoRanks(s.scratch, origin+1)
-	for n := range c.members.all() {
-		c.edges.add(pair{c.vertex(s.paths.Parents[n]), c.vertex(n)})
-	}
-	for _, block := range joins {
-		meter.report()
-		for _, join := range block {
-			c.edges.add(pair{c.anchor(join.item), c.vertex(join.key)})
-		}
-	}
 	return c
+}
+
+// solve returns the place of each vertex, and frees the edges.
+func (c *core) solve(ctx context.Context) []dominance {
+	var edges [][]pair
+	for _, h := range c.hoisters {
+		edges = append(edges, h.edges.Blocks()...)
+	}
+	successors := group(c.scratch, c.vertices, nil, edges)
+	for _, h := range c.hoisters {
+		h.edges.free()
+	}
+	return dominators(ctx, c.scratch, &successors)
 }
 
 // findMembers returns the shared nodes and their ancestors. The target of an implied edge counts as shared.
@@ -96,7 +96,6 @@ func (c *core) findMembers(joins [][]pair) Bits {
 	for _, kind := range c.kinds {
 		if c.isImplied(kind.Implied) {
 			members.add(kind.Implied)
-			c.shared.add(kind.Implied)
 		}
 	}
 	parents := c.paths.Parents
@@ -116,56 +115,6 @@ func (c *core) vertex(n heap.Node) heap.Node {
 	return heap.Node(c.members.rank(n))
 }
 
-// anchor returns the vertex of n or of its nearest ancestor that has one.
-func (c *core) anchor(n heap.Node) heap.Node {
-	parents := c.paths.Parents
-	top, steps := n, 0
-	for ; top != heap.NoNode && !c.members.has(top); top, steps = parents[top], steps+1 {
-		if steps >= shortcutSpacing/2 && c.hasShortcut.has(top) {
-			top = c.shortcuts[top]
-			break
-		}
-	}
-	for step := 0; step+shortcutSpacing/2 <= steps && steps >= shortcutSpacing; step, n = step+1, parents[n] {
-		if step%shortcutSpacing == shortcutSpacing/2 {
-			c.hasShortcut.add(n)
-			c.shortcuts[n] = top
-		}
-	}
-	return c.vertex(top)
-}
-
-// hoistImplied adds the valid implied edges, leaving out most repeats.
-func (c *core) hoistImplied(settled []bool, meter *meter) {
-	type target struct {
-		vertex   heap.Node // the origin once no edge can change its dominator
-		last     heap.Node // the anchor of the last edge to it
-		strength heap.Strength
-	}
-	targets := make([]target, len(c.kinds))
-	for i, kind := range c.kinds {
-		switch {
-		case settled[i]:
-			c.edges.add(pair{origin, c.vertex(kind.Implied)})
-		case c.isImplied(kind.Implied):
-			targets[i] = target{c.vertex(kind.Implied), heap.NoNode, c.strengths.of(kind.Implied)}
-		}
-	}
-	for n := range heap.Node(c.len()) {
-		meter.step()
-		t := &targets[c.kindOf(n)]
-		if t.vertex == origin || c.strengths.of(n) != t.strength {
-			continue
-		}
-		if from := c.anchor(n); from != t.last {
-			c.edges.add(pair{from, t.vertex})
-			if t.last = from; from == origin {
-				t.vertex = origin
-			}
-		}
-	}
-}
-
 // dominate fills in the tree's dominators and open nodes. It returns the far
 // nodes that have a dominator, keyed by it, and frees the core.
 func (c *core) dominate(tree *Tree) Table {
@@ -173,7 +122,7 @@ func (c *core) dominate(tree *Tree) Table {
 	var places []dominance
 	var branches []branch
 	sideBySide(c.ctx,
-		func() { places = dominators(c.ctx, scratch, c.vertices, &c.edges) },
+		func() { places = c.solve(c.ctx) },
 		func() { branches = c.branches() })
 	defer mapped.Free(scratch, places)
 	defer mapped.Free(scratch, branches)

@@ -14,22 +14,21 @@ type dominance struct {
 }
 
 // dominators returns the place of each vertex. All must be reachable from the
-// origin, and no edge may lead to that. It frees edges, which are keyed by their source.
+// origin, and no edge may lead to that. It frees successors.
 //
 // This is Lengauer and Tarjan, "A Fast Algorithm for Finding Dominators in a
 // Flowgraph" (1979), with balanced trees, which takes O(m α(m, n)) time. The
 // simple version misses the cache several times as often on a deep graph, and
 // Semi-NCA takes quadratic time on a doubly linked list.
-func dominators(ctx context.Context, scratch *mapped.Scratch, vertices int, edges *Pile[pair]) []dominance {
+func dominators(ctx context.Context, scratch *mapped.Scratch, successors *Lists) []dominance {
 	const passes = 2
+	vertices := len(successors.Starts) - 1
 	l := lengauerTarjan{scratch: scratch, meter: startMeter(ctx, "finding dominators", passes*vertices)}
 	defer l.meter.end()
 
-	successors := group(scratch, vertices, nil, edges.Blocks())
-	edges.free()
 	l.steps = makeResident[step](scratch, vertices)
 	defer mapped.Free(scratch, l.steps)
-	number, later := l.number(&successors)
+	number, later := l.number(successors)
 	defer mapped.Free(scratch, number)
 	successors.free(scratch)
 

@@ -13,7 +13,7 @@
 //  1. A breadth-first search gives each node its strength and its parent, and
 //     sets aside the edges that are not in its tree (search.go).
 //  2. The graph is folded to its core: the nodes with more than one valid edge
-//     to them, and their ancestors. Any other node's dominator is its parent (core.go).
+//     to them, and their ancestors. Any other node's dominator is its parent (core.go, hoist.go).
 //  3. Lengauer and Tarjan's algorithm runs on the core (dominators.go).
 //  4. A depth-first walk of the dominator tree sums up the sizes (walk.go).
 //

@@ -27,7 +27,7 @@ type search struct {
 	paths     Paths
 	strengths strengths
 	roots     Bits // with the fallbacks and the entries to unreachable nodes
-	shared    Bits // the targets of edges outside the tree
+	shared    Bits // the targets of implied edges, and of those outside the tree
 	depth     int  // of the deepest node
 
 	// The listed edges outside the tree, keyed by their target. Joins are valid
@@ -92,6 +92,11 @@ func (s *search) run() *search {
 	}
 	s.spreadOverUnreachable()
 
+	for _, kind := range s.kinds {
+		if kind.Implied != heap.NoNode {
+			s.shared.add(kind.Implied)
+		}
+	}
 	slices.Sort(s.paths.Implied)
 	mapped.Free(s.scratch, s.seen)
 	mapped.Free(s.scratch, s.level)
