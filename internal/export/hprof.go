@@ -89,13 +89,13 @@ func (d *dumper) writeObjects(ctx context.Context, out io.Writer) error {
 	d.plans = make([]atomic.Pointer[plan], len(d.catalog.Classes))
 	return index.Scan(ctx, d.objects, index.Pass[*hprof.Batch]{
 		Task: "writing the dump",
-		Visit: func(state **hprof.Batch, first heap.Node, batch index.Batch) {
+		Visit: func(state **hprof.Batch, _ heap.Node, batch index.Batch) {
 			if *state == nil {
 				*state = d.w.NewBatch()
 			}
 			for i := range batch.Headers {
 				header := &batch.Headers[i]
-				d.add(*state, first+heap.Node(i), header, batch.Window[header.Place-batch.At:])
+				d.add(*state, header, batch.Window[header.Place-batch.At:])
 			}
 		},
 		Commit: func(state **hprof.Batch) error {
@@ -107,18 +107,18 @@ func (d *dumper) writeObjects(ctx context.Context, out io.Writer) error {
 	})
 }
 
-// add copies object n. The window begins at its record, and may end anywhere.
-func (d *dumper) add(out *hprof.Batch, n heap.Node, h *heap.Header, window []byte) {
+// add copies an object. The window begins at its record, and may end anywhere.
+func (d *dumper) add(out *hprof.Batch, h *heap.Header, window []byte) {
 	p, from, to := d.plan(h.Class), d.from.Encoding, d.w.Encoding()
 	if p.mirror && d.from.ClassAt(h.Addr) != heap.NoClass {
 		return // written with the classes
 	}
 	if p.class.IsArray() {
-		d.addArray(out, n, h, p.class)
+		d.addArray(out, h, p.class)
 		return
 	}
 	if len(window) < p.extent {
-		window = d.objects.Object(n).Record
+		window = d.record(h)
 	}
 	values := out.Object(h.Addr, h.Class, 0)
 	for _, m := range p.moves {
@@ -126,8 +126,17 @@ func (d *dumper) add(out *hprof.Batch, n heap.Node, h *heap.Header, window []byt
 	}
 }
 
-func (d *dumper) addArray(out *hprof.Batch, n heap.Node, h *heap.Header, class *heap.Class) {
-	length, elements := int(h.Length), d.from.Elements(d.objects.Object(n))
+// record returns all that the snapshot has of an object. Unlike a window, it stays valid.
+func (d *dumper) record(h *heap.Header) []byte {
+	o, err := d.objects.Source().Object(h.Place)
+	if err != nil {
+		mapped.Abort(err)
+	}
+	return o.Record
+}
+
+func (d *dumper) addArray(out *hprof.Batch, h *heap.Header, class *heap.Class) {
+	length, elements := int(h.Length), d.from.Elements(heap.Object{Header: *h, Record: d.record(h)})
 	if length == 0 || length < streamedLength && len(elements) > 0 { // a length without elements has no bound
 		d.convert(out.Object(h.Addr, h.Class, length), elements, class.Elem)
 		return
