@@ -56,7 +56,7 @@ func mapProcess(pid int) (*Live, error) {
 		return nil, err
 	}
 	l := &Live{process: Process{
-		PID: pid, Arch: AMD64, Producer: "a running process", Root: procPath(pid, "root"),
+		PID: pid, Arch: AMD64, Producer: "a running process",
 		Command: strings.TrimSpace(strings.ReplaceAll(string(command), "\x00", " ")),
 	}}
 	return l, l.parseMaps(string(maps))

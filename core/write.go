@@ -24,7 +24,7 @@ const (
 // Dump describes a core to write. The file is [Dump.Header] followed by the
 // bytes of each range, with nothing between them, so it can be streamed.
 type Dump struct {
-	Process *Process // all but Held, Root, Producer and Lost is recorded
+	Process *Process // all but Held, Producer and Lost is recorded
 	Ranges  []Range  // the memory to store, in ascending order, without overlap
 	Auxv    []byte   // the auxiliary vector, by which a debugger finds the program; optional
 }

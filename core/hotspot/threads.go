@@ -75,7 +75,6 @@ func (l *threadList) addPlatformThread(thread core.Addr) {
 	r := l.r
 	r.err = nil
 	object := l.s.oopField(r, thread, "JavaThread::_threadObj")
-	handles := l.s.handleBlockRefs(r, r.field(thread, "JavaThread::_active_handles"))
 	t, registers := l.decode(thread)
 
 	// A virtual thread's frames lie on top of those of the thread that carries it.
@@ -85,7 +84,7 @@ func (l *threadList) addPlatformThread(thread core.Addr) {
 		carried, t.activations = t.activations[:t.mounted], t.activations[t.mounted:]
 	}
 	l.begin(object)
-	l.root(heap.RootJNILocal, -1, handles...)
+	l.addJNILocals(thread, t.wrappers)
 	for _, word := range registers {
 		l.root(heap.RootStack, -1, l.s.appendPossibleRefs(nil, word)...)
 	}
@@ -101,6 +100,25 @@ func (l *threadList) addPlatformThread(thread core.Addr) {
 	}
 	if registers != nil && t.err == nil {
 		l.current().Note = "it was running Java code, so its innermost frames are approximate"
+	}
+}
+
+// addJNILocals adds the local references of a thread's native code. Those of
+// code that has called Java code are set aside in the wrapper of that call, and
+// those from before PushLocalFrame are linked from the later ones. The tables
+// omit both links (runtime/javaCalls.hpp, runtime/jniHandles.hpp).
+func (l *threadList) addJNILocals(thread core.Addr, wrappers []core.Addr) {
+	const handlesBeforeAnchor, outerAfterNext = 3 * wordSize, 2 * wordSize
+	r := l.r
+	add := func(link core.Addr) {
+		for _, block := range r.chain(r.ptr(link), r.offset("JNIHandleBlock::_next")+outerAfterNext) {
+			l.root(heap.RootJNILocal, -1, l.s.handleBlockRefs(r, block)...)
+		}
+		r.err = nil // a thread that is starting or ending may have none
+	}
+	add(thread + r.offset("JavaThread::_active_handles"))
+	for _, wrapper := range wrappers {
+		add(wrapper + r.offset("JavaCallWrapper::_anchor") - handlesBeforeAnchor)
 	}
 }
 

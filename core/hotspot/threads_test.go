@@ -32,6 +32,7 @@ func openCaptured(t *testing.T, vm *jvmtest.JVM) *snapshot.Snapshot {
 // stack is a thread's frames, spelled "Class.method:line", and the methods whose frames hold a Stacks$Held.
 type stack struct {
 	frames, holders []string
+	jniLocals       []string // their classes
 	note            string
 }
 
@@ -59,7 +60,9 @@ func readStacks(t *testing.T, snap *snapshot.Snapshot) map[string]*stack {
 		}
 	}
 	for _, root := range roots.Roots {
-		if o, ok := reader.Find(root.Addr); ok && root.Frame >= 0 && reader.Class(o.Class).Name == "Stacks$Held" {
+		if o, ok := reader.Find(root.Addr); ok && root.Kind == heap.RootJNILocal {
+			stacks[root.Thread].jniLocals = append(stacks[root.Thread].jniLocals, reader.Class(o.Class).Name)
+		} else if ok && root.Frame >= 0 && reader.Class(o.Class).Name == "Stacks$Held" {
 			holder := roots.Frames[roots.Threads[root.Thread].Frames[root.Frame]]
 			stacks[root.Thread].holders = append(stacks[root.Thread].holders, holder.Method)
 		}
@@ -121,6 +124,10 @@ func TestStacksAreThoseThatTheJVMPrints(t *testing.T) {
 		}
 		if got, want := stacks["running"].frames, printed["running"]; len(got) < 3 || !slices.Equal(got[len(got)-3:], want[len(want)-3:]) {
 			t.Errorf("the running thread:\n got %q\nwant %q", stacks["running"], want)
+		}
+
+		if got := stacks["main"].jniLocals; !slices.Contains(got, "java.lang.String[]") {
+			t.Errorf("the launcher's JNI locals lack the arguments of main: %q", got)
 		}
 
 		holders := map[string][]string{

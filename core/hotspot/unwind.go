@@ -37,6 +37,8 @@ type trace struct {
 	// frozen is set if the outer frames of that continuation are in the heap.
 	frozen bool
 
+	wrappers []core.Addr // the JavaCallWrapper of each call from native code
+
 	skipped core.Range // the part of the stack before the first frame that could be decoded
 	rest    core.Range // the part after the last
 	err     error      // why not
@@ -144,7 +146,9 @@ func (u *unwinder) unwind(f frame, end core.Addr, inChunk bool) trace {
 func (w *walk) step(f frame) frame {
 	r := w.r
 	if f.pc == w.code.callStub {
-		return w.leaveJava(r.ptr(f.fp-wrapperBelowFP) + r.offset("JavaCallWrapper::_anchor"))
+		wrapper := r.ptr(f.fp - wrapperBelowFP)
+		w.wrappers = append(w.wrappers, wrapper)
+		return w.leaveJava(wrapper + r.offset("JavaCallWrapper::_anchor"))
 	}
 	if w.code.interpreter.Contains(f.pc) {
 		return w.interpreted(f)
