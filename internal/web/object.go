@@ -30,7 +30,7 @@ func (v *visit) object() error {
 	options := analysis.InspectOptions{Target: q.Get("class"), Contents: q.rows(contentRows), TextLimit: v.textLimit()}
 	var err error
 	if q.Get("address") != "" {
-		options.Target, err = q.address("address").String(), v.checkObject(q.address("address"))
+		options.Target, err = q.address().String(), v.checkObject(q.address())
 	} else if _, err = v.snap.Catalog().Select(options.Target); err == nil {
 		options.Limit = pageRows
 		_, err = need(v, v.objects())

@@ -80,7 +80,7 @@ func (v *visit) paths() error {
 	if q.Get("address") == "" {
 		return v.classPaths()
 	}
-	options := analysis.PathsOptions{Address: q.address("address"), Page: q.rows(pinRows)}
+	options := analysis.PathsOptions{Address: q.address(), Page: q.rows(pinRows)}
 	v.Title = "Paths to " + options.Address.String()
 	v.command("paths", options.Address)
 	if err := v.checkObject(options.Address); err != nil {
@@ -115,7 +115,7 @@ func (v *visit) classPaths() error {
 func (v *visit) dominators() error {
 	q := v.Query
 	by := q.choice("by", "object", "class")
-	options := analysis.DominatorsOptions{Under: q.address("address"), ByClass: by == "class", Page: q.rows(dominatorRows)}
+	options := analysis.DominatorsOptions{Under: q.address(), ByClass: by == "class", Page: q.rows(dominatorRows)}
 	v.Title = "Dominators"
 	if v.command("dominators", "--by", by); options.Under != 0 {
 		v.command("dominators", "--by", by, options.Under)

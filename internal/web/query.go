@@ -64,8 +64,9 @@ func (q *query) number(key string, byDefault, least, most int) int {
 	return byDefault
 }
 
-// address returns zero for a parameter that is absent.
-func (q *query) address(key string) heap.Addr {
+// address returns the parameter of that name, or zero if it is absent.
+func (q *query) address() heap.Addr {
+	const key = "address"
 	addr, err := heap.ParseAddr(q.Get(key))
 	if err != nil && q.Get(key) != "" {
 		q.reject(key, "an address such as 0x7f3a1c40")
