@@ -50,6 +50,7 @@ func TestBusyJVM(t *testing.T) {
 	}
 	quick := map[int]string{8: parallel.name, 17: zgc.name, 21: shenandoah.name, 25: g1.name}
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		for _, r := range rows {
 			rounds := *busyRounds
 			if quick[jdk.Version] == r.collector.name {
@@ -86,6 +87,7 @@ func TestCrashOnOutOfMemory(t *testing.T) {
 		t.Skip("the kernel does not write cores into a process's directory")
 	}
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		collector := map[int]option{8: g1, 11: serial, 17: parallel, 21: shenandoah}[jdk.Version]
 		p := busyProgram("exhaust", collector, option{flags: []string{"-XX:+CrashOnOutOfMemoryError"}})
 		skipIfLacking(t, jdk, p.Flags)
@@ -108,6 +110,7 @@ func TestCrashOnOutOfMemory(t *testing.T) {
 func TestDeadObjectsOfAnUnloadedClass(t *testing.T) {
 	concurrent := option{flags: []string{"-XX:+ExplicitGCInvokesConcurrent", "-XX:G1HeapWastePercent=100"}}
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		vm, takeCore := startForCore(t, jdk, busyProgram("unload", g1, concurrent))
 		vm.Jcmd(t, "VM.version") // the first attach allocates
 		want := vm.Histogram(t, "-all")

@@ -123,12 +123,12 @@ func allKlasses(r *reader) []core.Addr {
 	}
 	// JDK 8 exports the tree of subclasses instead, which omits the arrays of objects.
 	add(objectKlass(r))
-	for i := 0; i < len(all); i++ {
-		arrays := "InstanceKlass::_array_klasses"
-		if r.layoutHelper(all[i]).isArray() {
+	for done := 0; len(all) > done; done++ { // it grows meanwhile
+		klass, arrays := all[done], "InstanceKlass::_array_klasses"
+		if r.layoutHelper(klass).isArray() {
 			arrays = "ArrayKlass::_higher_dimension"
 		}
-		add(r.field(all[i], "Klass::_subklass"), r.field(all[i], "Klass::_next_sibling"), r.field(all[i], arrays))
+		add(r.field(klass, "Klass::_subklass"), r.field(klass, "Klass::_next_sibling"), r.field(klass, arrays))
 	}
 	return all
 }

@@ -123,6 +123,7 @@ func eachFixture(t *testing.T, test func(*testing.T, fixture)) {
 
 func TestFixtures(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f fixture) {
+		t.Helper()
 		o := openSnapshot(t, f.path(t, ".core.zst"))
 		if info := o.Catalog().Info; info.Collector != f.collector || info.Layout != f.layout || !slices.Contains(info.Arguments, f.flags[0]) {
 			t.Errorf("info = %+v", info)
@@ -137,6 +138,7 @@ func TestFixtures(t *testing.T) {
 // TestFixtureWalksAgree holds the fast paths, and the guessing of boundaries, to the walk of one word at a time.
 func TestFixtureWalksAgree(t *testing.T) {
 	eachFixture(t, func(t *testing.T, f fixture) {
+		t.Helper()
 		mem := f.memory(t)
 		source := openSource(t, mem, hotspot.Options{})
 		want, _ := walk(t, source, walkJob{Remote: true})

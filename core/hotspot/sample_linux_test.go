@@ -17,6 +17,7 @@ import (
 
 func TestSampleOnEachJDK(t *testing.T) {
 	jvmtest.Each(t, 8, func(t *testing.T, jdk jvmtest.JDK) {
+		t.Helper()
 		_, takeCore := startForCore(t, jdk, sampleProgram(t, jdk, "-XX:+UseSerialGC"))
 		checkSample(t, openSnapshot(t, takeCore()), jdk.Version)
 	})
