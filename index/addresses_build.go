@@ -8,6 +8,7 @@ import (
 	"github.com/RoaringBitmap/roaring/v2"
 
 	"github.com/heapscan/heapscan/heap"
+	"github.com/heapscan/heapscan/internal/mapped"
 )
 
 const (
@@ -17,6 +18,8 @@ const (
 	sparePages    = 1024
 
 	recentPages = 1 << 14
+	// maxSlabPages is how many pages are allocated at once, as soon as there are so many.
+	maxSlabPages = 1 << 10
 )
 
 type page struct {
@@ -28,6 +31,8 @@ type page struct {
 // addressBuilder takes the addresses in the order of their numbers. If any page
 // turns out to be permuted, it needs the addresses in those pages a second time.
 type addressBuilder struct {
+	scratch  *mapped.Scratch
+	slab     [][cellsPerPage]cell // for the next pages
 	pages    []*page
 	byKey    map[uint64]*page
 	recent   [recentPages]*page // a direct-mapped cache of byKey
@@ -40,8 +45,8 @@ type addressBuilder struct {
 	permutation []heap.Node
 }
 
-func newAddressBuilder(snapshotBytes int64) *addressBuilder {
-	return &addressBuilder{byKey: map[uint64]*page{}, maxPages: sparePages + int(snapshotBytes*maxSparseness>>pageShift)}
+func newAddressBuilder(scratch *mapped.Scratch, snapshotBytes int64) *addressBuilder {
+	return &addressBuilder{scratch: scratch, byKey: map[uint64]*page{}, maxPages: sparePages + int(snapshotBytes*maxSparseness>>pageShift)}
 }
 
 // add takes the addresses of the objects numbered from first.
@@ -76,7 +81,10 @@ func (b *addressBuilder) pageFor(addr heap.Addr) *page {
 		return nil
 	}
 	if p == nil {
-		p = &page{cells: new([cellsPerPage]cell), key: key}
+		if len(b.slab) == 0 {
+			b.slab = mapped.Make[[cellsPerPage]cell](b.scratch, min(len(b.pages)+1, maxSlabPages))
+		}
+		p, b.slab = &page{cells: &b.slab[0], key: key}, b.slab[1:]
 		b.byKey[key], b.pages = p, append(b.pages, p)
 	}
 	b.recent[key%recentPages] = p

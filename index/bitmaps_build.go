@@ -30,6 +30,7 @@ type container struct {
 
 // bitmapBuilder takes the classes of the objects in the order of their numbers.
 type bitmapBuilder struct {
+	scratch    *mapped.Scratch
 	containers [][]container // by class
 	arena      []uint16      // the unused part of the memory that holds their contents
 
@@ -38,8 +39,8 @@ type bitmapBuilder struct {
 	touched []heap.ClassID
 }
 
-func newBitmapBuilder(classes int) *bitmapBuilder {
-	return &bitmapBuilder{containers: make([][]container, classes), pending: make([][]uint16, classes)}
+func newBitmapBuilder(scratch *mapped.Scratch, classes int) *bitmapBuilder {
+	return &bitmapBuilder{scratch: scratch, containers: make([][]container, classes), pending: make([][]uint16, classes)}
 }
 
 // add takes the classes of the objects numbered from first.
@@ -67,7 +68,7 @@ func (b *bitmapBuilder) seal() {
 		lows := b.pending[class]
 		length := min(len(lows), maxListed) // 65,536 bits take as much room as the longest list
 		if len(b.arena) < length {
-			b.arena = make([]uint16, arenaLength)
+			b.arena = mapped.Make[uint16](b.scratch, arenaLength)
 		}
 		content := b.arena[:length]
 		if len(lows) <= maxListed {

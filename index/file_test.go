@@ -56,7 +56,9 @@ func TestObjectNumbersPast31Bits(t *testing.T) {
 	const first = 1<<32 - 10
 	addrs := []heap.Addr{0x1000, 0x1010, 0x1013, 0x9000_0000, 0x1_0000_0008}
 	f := inMemory(t, func(w *writer) {
-		byAddress, byClass := newAddressBuilder(0), newBitmapBuilder(2)
+		scratch := newScratch(t.TempDir())
+		defer scratch.Close()
+		byAddress, byClass := newAddressBuilder(scratch, 0), newBitmapBuilder(scratch, 2)
 		byAddress.add(addrs, first)
 		byAddress.layOut()
 		byAddress.write(w)
@@ -91,7 +93,9 @@ func TestBitmapsAreWrittenAsRoaringWritesThem(t *testing.T) {
 		want[class].AddInt(n)
 	}
 	stored := readBitmaps(inMemory(t, func(w *writer) {
-		builder, first := newBitmapBuilder(len(want)), 0
+		scratch := newScratch(t.TempDir())
+		defer scratch.Close()
+		builder, first := newBitmapBuilder(scratch, len(want)), 0
 		for run := range slices.Chunk(classes, 50_000) {
 			builder.add(run, heap.Node(first))
 			first += len(run)

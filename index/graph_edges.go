@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/heapscan/heapscan/heap"
-	"github.com/heapscan/heapscan/internal/disk"
 	"github.com/heapscan/heapscan/internal/graph"
 	"github.com/heapscan/heapscan/internal/mapped"
 )
@@ -189,70 +187,4 @@ func (e *edgeReader) commit(c *chunkEdges) error {
 	err := errors.Join(spillValues(&e.blocks, e.packed), spillValues(&e.targets, c.targets))
 	c.counts, c.targets = c.counts[:0], c.targets[:0]
 	return err
-}
-
-// spill is a working array that is written to a file in order and then mapped,
-// so that the system can evict it.
-type spill struct {
-	file *disk.Pending
-	view mapped.View
-}
-
-func (s *spill) create(dir string) (err error) {
-	s.file, err = disk.Temp(dir)
-	return err
-}
-
-func spillValues[T any](s *spill, values []T) error {
-	_, err := s.file.Write(mapped.Bytes(values))
-	return err
-}
-
-func (s *spill) mapBack() (err error) {
-	s.view, err = mapped.Map(s.file.File)
-	return err
-}
-
-func (s *spill) close() error {
-	if s.file == nil {
-		return nil
-	}
-	return errors.Join(s.view.Close(), s.file.Close())
-}
-
-// resolver is a shortcut to [addresses.node] for a pass that looks up nearly
-// every address: its sections are checked beforehand, and most pages are found without hashing.
-type resolver struct {
-	addresses   *addresses
-	pages       []slot // direct-mapped
-	cells       []cell
-	permutation []heap.Node
-}
-
-func newResolver(a *addresses) resolver {
-	stored := a.pages.slots.All()[1:]
-	pages := make([]slot, 1<<bits.Len(uint(len(stored))))
-	for _, page := range stored {
-		if page.Key != 0 {
-			pages[page.Key&uint64(len(pages)-1)] = page
-		}
-	}
-	return resolver{a, pages, a.cells.All(), a.permutation.All()}
-}
-
-func (r *resolver) node(addr heap.Addr) heap.Node {
-	if addr == 0 {
-		return heap.NoNode
-	}
-	if page := r.pages[pageKey(addr)&uint64(len(r.pages)-1)]; page.Key == pageKey(addr) && aligned(addr) {
-		c, bit := r.cells[int(page.Value>>1*cellsPerPage)+cellIndex(addr)], startBit(addr)
-		switch {
-		case c.Starts&bit == 0:
-		case page.Value&permutedPage == 0:
-			return heap.Node(c.rank(bit))
-		default:
-			return r.permutation[c.rank(bit)]
-		}
-	}
-	return r.addresses.node(addr)
 }

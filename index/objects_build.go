@@ -66,9 +66,11 @@ type objectsBuilder struct {
 func buildObjects(ctx context.Context, w *writer, dir string, source heap.Source, sourceBytes int64) error {
 	catalog := source.Catalog()
 	classes := len(catalog.Classes)
+	scratch := newScratch(dir)
+	defer scratch.Close()
 	b := objectsBuilder{
-		places: newPlacesWriter(w), addresses: newAddressBuilder(sourceBytes),
-		bitmaps: newBitmapBuilder(classes), totals: make([]Total, classes),
+		places: newPlacesWriter(w), addresses: newAddressBuilder(scratch, sourceBytes),
+		bitmaps: newBitmapBuilder(scratch, classes), totals: make([]Total, classes),
 	}
 	report, err := scan.Run(ctx, source, scan.Job[chunkObjects]{
 		Task:   "indexing objects",
@@ -82,8 +84,6 @@ func buildObjects(ctx context.Context, w *writer, dir string, source heap.Source
 	}
 	b.places.finish()
 	b.bitmaps.write(w)
-	scratch := newScratch(dir)
-	defer scratch.Close()
 	if err := b.permute(ctx, source, scratch); err != nil {
 		return err
 	}

@@ -87,31 +87,43 @@ func (l *Lists) free(scratch *mapped.Scratch) {
 // group deals pairs into count lists, keeping their order, by counting and
 // then filling. A key's list is its rank in keys, or the key itself if keys is nil.
 func group(scratch *mapped.Scratch, count int, keys Ranks, blocks [][]pair) Lists {
-	list := func(p pair) int {
-		if keys == nil {
-			return int(p.key)
-		}
-		return int(keys.rank(p.key))
-	}
 	// Counting two places ahead leaves starts[i+1] as the cursor of list i, which ends as the start of the next.
 	starts := makeResident[int64](scratch, count+2)
-	for _, block := range blocks {
-		for _, p := range block {
-			starts[list(p)+2]++
+	eachRun(keys, blocks, func(_ []pair, lists []int64) {
+		for _, list := range lists {
+			starts[list+2]++
 		}
-	}
+	})
 	for i := 2; i < len(starts); i++ {
 		starts[i] += starts[i-1]
 	}
 	items := makeResident[heap.Node](scratch, int(starts[count+1]))
+	eachRun(keys, blocks, func(run []pair, places []int64) {
+		for i, list := range places {
+			places[i] = starts[list+1]
+			starts[list+1]++
+		}
+		for i, p := range run {
+			items[places[i]] = p.item
+		}
+	})
+	return Lists{starts[:count+1], items}
+}
+
+// eachRun visits the pairs in short runs, with the list of each. Where a loop
+// over a run has just one read at random, its cache misses overlap.
+func eachRun(keys Ranks, blocks [][]pair, visit func(run []pair, lists []int64)) {
+	var lists [512]int64
 	for _, block := range blocks {
-		for _, p := range block {
-			cursor := &starts[list(p)+1]
-			items[*cursor] = p.item
-			*cursor++
+		for run := range slices.Chunk(block, len(lists)) {
+			for i, p := range run {
+				if lists[i] = int64(p.key); keys != nil {
+					lists[i] = int64(keys.rank(p.key))
+				}
+			}
+			visit(run, lists[:len(run)])
 		}
 	}
-	return Lists{starts[:count+1], items}
 }
 
 // Table holds a list for some of the nodes: list i for the key of rank i.
