@@ -19,8 +19,9 @@ type cells struct {
 	spec   Spec
 	base   heap.Addr
 	count  int64
-	size   int   // of a cell
-	stride int64 // between needles
+	size   int    // of a cell
+	stride int64  // between needles
+	origin uint64 // the random generator's first state
 
 	needle   kind
 	items    []kind
@@ -40,6 +41,9 @@ type payload struct {
 	holder       kind
 	holderLength int // if it is an array
 	array        *Class
+
+	room  int  // for the node and the array's elements
+	shift uint // the logarithm of an element's size
 }
 
 // The fields of a node, by their place in [heap.Catalog.Fields]. A class's own follow.
@@ -60,16 +64,20 @@ func newCells(b *Builder, spec Spec) *cells {
 	const holderLength, leastElements = 2, 8
 	kindOf := func(class *Class, length int) kind { return kind{class.id, class.size(length)} }
 	node := b.Class(NodeClass, "left", "right", "peer", "payload", "int id")
-	c := &cells{spec: spec, needle: kindOf(b.Class(NeedleClass).Extends(node), 0), zipf: newZipf(spec.Classes, spec.Skew)}
+	c := &cells{spec: spec, origin: mix(spec.Seed), needle: kindOf(b.Class(NeedleClass).Extends(node), 0), zipf: newZipf(spec.Classes, spec.Skew)}
 	c.payloads = [...]payload{
-		{kindOf(b.Lookup("java.lang.String"), 0), 0, b.Lookup("byte[]")},
-		{kindOf(b.Lookup("java.lang.Object[]"), holderLength), holderLength, b.Lookup("int[]")},
+		{holder: kindOf(b.Lookup("java.lang.String"), 0), array: b.Lookup("byte[]")},
+		{holder: kindOf(b.Lookup("java.lang.Object[]"), holderLength), holderLength: holderLength, array: b.Lookup("int[]")},
 	}
 	for n := range spec.Classes {
 		c.items = append(c.items, kindOf(itemClass(node, n), 0))
 		c.size = max(c.size, c.items[n].size)
 	}
 	c.size += max(c.payloads[0].holder.size, c.payloads[1].holder.size) + spec.Layout.arraySize(heap.Byte, leastElements)
+	for i := range c.payloads {
+		p := &c.payloads[i]
+		p.room, p.shift = c.size-p.holder.size-spec.Layout.elementsAt(p.array.elem), uint(bits.TrailingZeros(uint(p.array.elem.Width(0))))
+	}
 
 	random := rand.New(rand.NewPCG(spec.Seed, 0))
 	c.text = make([]byte, textPool+c.size)
@@ -92,9 +100,9 @@ func (c *cells) addr(i int64) heap.Addr {
 	return c.base + heap.Addr(i)*heap.Addr(c.size)
 }
 
-// cell is what chance decided for one cell.
+// cell is what chance decided for one cell. Four words stay in registers.
 type cell struct {
-	node    kind
+	node    *kind
 	payload *payload
 	length  int    // of the array
 	noise   uint64 // for its contents
@@ -103,19 +111,17 @@ type cell struct {
 // draw returns cell i. Its random numbers are the outputs 2i and 2i+1 of SplitMix64.
 func (c *cells) draw(i int64) cell {
 	const gamma = 0x9E3779B97F4A7C15
-	state := mix(c.spec.Seed) + 2*uint64(i)*gamma
-	d := cell{node: c.needle, payload: &c.payloads[0], noise: mix(state + gamma)}
+	state := c.origin + 2*uint64(i)*gamma
+	d := cell{node: &c.needle, payload: &c.payloads[0], noise: mix(state + gamma)}
 	if i%c.stride != c.stride/2 || i/c.stride >= c.spec.Needles {
-		d.node = c.items[c.zipf.draw(mix(state))]
+		d.node = &c.items[c.zipf.draw(mix(state))]
 	}
 	const holdersPerArray = 4
-	if d.noise/alignment%holdersPerArray == 0 {
+	if i%holdersPerArray == holdersPerArray-1 {
 		d.payload = &c.payloads[1]
 	}
-	elem := d.payload.array.elem
-	room := c.size - d.node.size - d.payload.holder.size - c.spec.Layout.elementsAt(elem)
-	shift := bits.TrailingZeros(uint(elem.Width(0)))
-	d.length = room>>shift - int(d.noise%alignment)>>shift // padding takes up the difference
+	// Padding takes up the difference.
+	d.length = (d.payload.room-d.node.size)>>d.payload.shift - int(d.noise%alignment)>>d.payload.shift
 	return d
 }
 
@@ -125,14 +131,20 @@ func mix(z uint64) uint64 {
 	return z ^ z>>31
 }
 
+// addrs returns where the objects of cell i are.
+func (c *cells) addrs(i int64, d cell) (node, holder, array heap.Addr) {
+	node = c.addr(i)
+	holder = node + heap.Addr(d.node.size)
+	return node, holder, holder + heap.Addr(d.payload.holder.size)
+}
+
 // headers returns the objects of cell i.
 func (c *cells) headers(i int64, d cell) [cellObjects]heap.Header {
-	node, holder := c.addr(i), d.payload.holder
-	used := d.node.size + holder.size
+	node, holder, array := c.addrs(i, d)
 	return [...]heap.Header{
-		{Addr: node, Class: d.node.class, Size: heap.Bytes(d.node.size)},
-		{Addr: node + heap.Addr(d.node.size), Class: holder.class, Size: heap.Bytes(holder.size), Length: uint32(d.payload.holderLength)},
-		{Addr: node + heap.Addr(used), Class: d.payload.array.id, Size: heap.Bytes(c.size - used), Length: uint32(d.length)},
+		{Addr: node, Class: d.node.class, Size: heap.Bytes(holder - node)},
+		{Addr: holder, Class: d.payload.holder.class, Size: heap.Bytes(array - holder), Length: uint32(d.payload.holderLength)},
+		{Addr: array, Class: d.payload.array.id, Size: heap.Bytes(c.size) - heap.Bytes(array-node), Length: uint32(d.length)},
 	}
 }
 
@@ -151,30 +163,30 @@ func (c *cells) edges(i int64, noise uint64) (left, right, peer heap.Addr) {
 // encode adds cell i to out.
 func (c *cells) encode(i int64, f *format, out batch) {
 	d, e := c.draw(i), f.encoding
-	objects := c.headers(i, d)
-	node, holder, array := &objects[0], &objects[1], &objects[2]
+	node, holder, array := c.addrs(i, d)
+	p := d.payload
 
-	values, at := out.Object(node.Addr, node.Class, 0), f.offsets[node.Class]
+	values, at := out.Object(node, d.node.class, 0), f.offsets[d.node.class]
 	left, right, peer := c.edges(i, d.noise)
 	e.Put(values, at[fieldLeft], ref(left))
 	e.Put(values, at[fieldRight], ref(right))
 	e.Put(values, at[fieldPeer], ref(peer))
-	e.Put(values, at[fieldPayload], ref(holder.Addr))
+	e.Put(values, at[fieldPayload], ref(holder))
 	e.Put(values, at[fieldID], heap.Value{Type: heap.Int, Bits: uint64(i)})
 	for n, offset := range at[nodeFields:] {
 		e.Put(values, offset, heap.Value{Type: heap.Long, Bits: d.noise >> (32 + n)})
 	}
 
 	// The array is the first field of a string, and the first element of the other holder.
-	values, first := out.Object(holder.Addr, holder.Class, int(holder.Length)), 0
-	if holder.Length == 0 {
-		first = f.offsets[holder.Class][0]
+	values, first := out.Object(holder, p.holder.class, p.holderLength), 0
+	if p.holderLength == 0 {
+		first = f.offsets[p.holder.class][0]
 	}
 	clear(values)
-	e.Put(values, first, ref(array.Addr))
+	e.Put(values, first, ref(array))
 
-	values = out.Object(array.Addr, array.Class, d.length)
-	if holder.Length == 0 {
+	values = out.Object(array, p.array.id, d.length)
+	if p.holderLength == 0 {
 		copy(values, c.text[d.noise>>8%textPool:])
 		return
 	}

@@ -46,8 +46,9 @@ func newZipf(n int, skew float64) aliasTable {
 
 func (t aliasTable) draw(random uint64) uint32 {
 	column, rest := bits.Mul64(random, uint64(len(t)))
+	drawn := t[column].alias // read in any case, so that the choice needs no branch
 	if uint32(rest>>32) < t[column].keep {
-		return uint32(column)
+		drawn = uint32(column)
 	}
-	return t[column].alias
+	return drawn
 }
