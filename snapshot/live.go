@@ -4,17 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"os"
 
 	"github.com/heapscan/heapscan/core"
 	"github.com/heapscan/heapscan/index"
 	"github.com/heapscan/heapscan/internal/disk"
 	"github.com/heapscan/heapscan/internal/mapped"
+	"github.com/heapscan/heapscan/internal/parallel"
+	"github.com/heapscan/heapscan/internal/progress"
 )
 
-// Capture writes a core of a running JVM to an empty file in the folder dir,
-// whose free space is checked before the JVM is stopped. The core holds the used
-// heap and all that describes it, and opens on any machine with no JDK.
+// Capture writes a core of a running JVM to an empty file in the folder dir, whose
+// free space is checked before the JVM is stopped. The file must be open for reading too.
+// The core holds the used heap and all that describes it, and opens on any machine with no JDK.
 func Capture(ctx context.Context, jvm JVM, out *os.File, dir string) error {
 	t, err := jvm.find()
 	if err != nil {
@@ -86,17 +89,38 @@ func (t *target) capture(ctx context.Context, out *os.File, dir string, first fu
 		return err
 	}
 	auxv, err := t.live.Auxv()
-	if err != nil {
+	if err = cmp.Or(err, prepareFile(ctx, out, size)); err != nil {
 		return err
 	}
-	return t.pause(ctx, func(ctx context.Context, p paused) error {
+	err = t.pause(ctx, func(ctx context.Context, p paused) error {
 		if err := first(ctx, p); err != nil {
 			return err
 		}
 		ranges, err := p.source.CaptureRanges(p.process.Live, p.memory.Touched())
 		if err == nil {
-			_, err = core.Dump{Process: p.process.Process(), Ranges: ranges, Auxv: auxv}.Write(ctx, out, p.process)
+			size, err = core.Dump{Process: p.process.Process(), Ranges: ranges, Auxv: auxv}.Write(ctx, out, p.process)
 		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return out.Truncate(size)
+}
+
+// prepareFile does before the stop what would be over half the cost of writing: it
+// reserves the blocks, and has the kernel find pages for them by reading their zeros.
+func prepareFile(ctx context.Context, out *os.File, size int64) error {
+	const piece = 4 << 20
+	if err := disk.Allocate(out, size); err != nil {
+		return err
+	}
+	cached := min(size, mapped.Budget())
+	task := progress.Start(ctx, "preparing the file", cached)
+	defer task.End()
+	return parallel.For(ctx, int(cached/piece), func(i int) error {
+		defer task.Add(piece)
+		_, err := io.Copy(io.Discard, io.NewSectionReader(out, int64(i)*piece, piece))
 		return err
 	})
 }
