@@ -15,6 +15,8 @@ import (
 const (
 	// patience is how long a page waits for its jobs before it shows their progress instead.
 	patience = 200 * time.Millisecond
+	// chartPatience is shorter, since the overview is of use without its chart.
+	chartPatience = 20 * time.Millisecond
 	// keptJobs is how many answers are kept of those that depend on a URL.
 	keptJobs = 64
 )

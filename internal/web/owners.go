@@ -52,7 +52,9 @@ func (v *visit) overview() error {
 	if !v.isPage() {
 		return err
 	}
-	view.Chart, err = need(v, v.chart())
+	glance, cancel := context.WithTimeoutCause(v.eager, chartPatience, errPending)
+	defer cancel()
+	view.Chart, err = v.chart().wait(glance, v.jobs)
 	v.note(err)
 	if v.snap.Indexed() != nil {
 		info, err := analysis.Info(v.ctx, v.snap, analysis.InfoOptions{})
