@@ -90,7 +90,8 @@ func (f *keeperFinder) find(n heap.Node, addr heap.Addr) keeper {
 	if parent == heap.NoNode {
 		return f.root(n)
 	}
-	holder := f.near.Object(parent)
+	var holder heap.Object
+	f.near.load(&holder, parent)
 	kind := f.jdk.Kind(holder.Class)
 	// An application's subclass of a collection has fields of its own.
 	if !f.isContainer(holder.Class) || kind == jdk.KindCollection && f.jdk.Class(holder.Class).Loader != 0 {
@@ -116,6 +117,7 @@ func (f *keeperFinder) isContainer(class heap.ClassID) bool {
 func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 	top, hops := start, 0
 	var found keeper
+	var holder heap.Object
 	for {
 		parent := f.graph.Parent(top)
 		if parent == heap.NoNode {
@@ -125,8 +127,7 @@ func (f *keeperFinder) climb(start heap.Node, addr heap.Addr) keeper {
 		if known := f.slot(parent); known.next == parent+1 && hops < shortClimb {
 			return known.keeper
 		}
-		holder := f.near.Object(parent)
-		if !f.isContainer(holder.Class) {
+		if f.near.load(&holder, parent); !f.isContainer(holder.Class) {
 			found = f.fieldOf(&holder, top, addr)
 			break
 		}

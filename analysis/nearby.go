@@ -22,14 +22,21 @@ func newNearby(objects *index.Objects) *nearby {
 }
 
 // Object may give a record with surplus bytes, which is valid until the next batch.
-func (b *nearby) Object(n heap.Node) heap.Object {
+func (b *nearby) Object(n heap.Node) (o heap.Object) {
+	b.load(&o, n)
+	return o
+}
+
+// load is [nearby.Object] for a hot loop, where the copy of a result would stall.
+func (b *nearby) load(o *heap.Object, n heap.Node) {
 	headers, window := b.batch.Headers, b.batch.Window
 	if i := int(n) - int(b.first); i >= 0 && i+1 < len(headers) && headers[i].Class != b.mirrors {
 		if end := headers[i+1].Place - b.batch.At; end <= heap.Place(len(window)) {
-			return heap.Object{Header: headers[i], Record: window[headers[i].Place-b.batch.At : end]}
+			o.Header, o.Record = headers[i], window[headers[i].Place-b.batch.At:end]
+			return
 		}
 	}
-	return b.objects.Object(n)
+	*o = b.objects.Object(n)
 }
 
 func (b *nearby) class(n heap.Node) heap.ClassID {
@@ -48,10 +55,10 @@ func (b *nearby) node(addr heap.Addr) heap.Node {
 }
 
 // Find implements [heap.Finder].
-func (b *nearby) Find(addr heap.Addr) (heap.Object, bool) {
-	n := b.node(addr)
-	if n == heap.NoNode {
-		return heap.Object{}, false
+func (b *nearby) Find(addr heap.Addr) (o heap.Object, found bool) {
+	if n := b.node(addr); n != heap.NoNode {
+		b.load(&o, n)
+		found = true
 	}
-	return b.Object(n), true
+	return o, found
 }

@@ -54,13 +54,14 @@ func (w *wasteSearch) visit(worker *wasteWorker, first heap.Node, batch index.Ba
 		*worker = wasteWorker{wasteSearch: w, keepers: keepers, near: keepers.near, reader: w.jdk.Through(keepers.near)}
 	}
 	worker.near.first, worker.near.batch = first, batch
+	var o heap.Object
 	for i := range batch.Headers {
 		n, check := first+heap.Node(i), w.checks[batch.Headers[i].Class]
 		if check == checkNothing || check == checkArray && worker.belongsToString(n) || w.graph.Strength(n) == heap.Unreachable {
 			continue
 		}
 		worker.near.at = i
-		switch o := worker.near.Object(n); check {
+		switch worker.near.load(&o, n); check {
 		case checkString:
 			if chars, ok := worker.reader.Chars(o); ok {
 				worker.hash(duplicateStrings, n, &o.Header, chars.Data, uint64(chars.Len()))

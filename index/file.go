@@ -97,11 +97,13 @@ func (f *file) parse(id Identity) error {
 // check verifies the blocks that hold bytes [from, to).
 func (f *file) check(from, to int) {
 	for block := from / blockBytes; block*blockBytes < to; block++ {
-		if f.checked[block/32].Load()&(1<<(block%32)) == 0 {
+		if !f.isChecked(uint(block)) {
 			f.verify(block)
 		}
 	}
 }
+
+func (f *file) isChecked(block uint) bool { return f.checked[block/32].Load()&(1<<(block%32)) != 0 }
 
 func (f *file) verify(block int) {
 	if crc32.Checksum(f.body[block*blockBytes:][:blockBytes], castagnoli()) != f.sums[block] {
@@ -150,7 +152,14 @@ func arrayAt[T any](f *file, entry sectionEntry) array[T] {
 func (a *array[T]) Len() int { return len(a.values) }
 
 // At returns a pointer to value i, in the mapping.
-func (a *array[T]) At(i int) *T { return &a.Slice(i, i+1)[0] }
+func (a *array[T]) At(i int) *T {
+	size := uint(mapped.SizeOf[T]())
+	at := uint(a.offset) + uint(i)*size
+	if uint(i) < uint(len(a.values)) && at%blockBytes+size <= blockBytes && a.file.isChecked(at/blockBytes) {
+		return &a.values[i]
+	}
+	return &a.Slice(i, i+1)[0]
+}
 
 // Slice returns the values [from, to), in the mapping. A range outside the section is damage.
 func (a *array[T]) Slice(from, to int) []T {

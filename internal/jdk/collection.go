@@ -84,7 +84,9 @@ func (r *Reader) IsGrowable(id heap.ClassID) bool {
 }
 
 // NodeKey returns the key in a map's node, or zero.
-func (r *Reader) NodeKey(node heap.Object) heap.Addr { return r.ref(r.view(node), key) }
+func (r *Reader) NodeKey(node heap.Object) heap.Addr {
+	return r.readSlot(node.Record, r.shape(node.Class).slots[key]).Addr()
+}
 
 func (s *shape) wraps() bool { return s.form == wrapper || s.form == keySet }
 

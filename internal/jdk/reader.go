@@ -161,9 +161,10 @@ func (r *Reader) viewAt(addr heap.Addr) view {
 	return view{shape: &plain}
 }
 
-func (r *Reader) read(v view, which role) heap.Value {
-	at := v.slots[which]
-	return r.Encoding.Value(v.record, int(at.offset), at.typ)
+func (r *Reader) read(v view, which role) heap.Value { return r.readSlot(v.record, v.slots[which]) }
+
+func (r *Reader) readSlot(record []byte, at slot) heap.Value {
+	return r.Encoding.Value(record, int(at.offset), at.typ)
 }
 
 func (r *Reader) ref(v view, which role) heap.Addr { return r.read(v, which).Addr() }

@@ -19,33 +19,34 @@ type Chars struct {
 // char[], without copying it. It returns false for other objects, and if the
 // snapshot lacks the characters.
 func (r *Reader) Chars(o heap.Object) (Chars, bool) {
-	v := r.view(o)
-	if v.kind != KindString && v.kind != KindBuilder {
-		return r.arrayChars(o, heap.Char)
+	s := r.shape(o.Class) // a view would be copied from the stack, which stalls on every string of a pass
+	if s.kind != KindString && s.kind != KindBuilder {
+		return r.arrayChars(&o, heap.Char)
 	}
-	array, ok := r.Find(r.ref(v, value))
+	array, ok := r.Find(r.readSlot(o.Record, s.slots[value]).Addr())
 	if !ok {
 		return Chars{}, false
 	}
-	c, ok := r.arrayChars(array, heap.Byte)
+	c, ok := r.arrayChars(&array, heap.Byte)
 	if ok {
-		c.Wide, c.bigEndian = r.read(v, flag).Bool(), r.Info.Layout.BigEndian
-	} else if c, ok = r.arrayChars(array, heap.Char); !ok {
+		c.Wide, c.bigEndian = r.readSlot(o.Record, s.slots[flag]).Bool(), r.Info.Layout.BigEndian
+	} else if c, ok = r.arrayChars(&array, heap.Char); !ok {
 		return Chars{}, false
 	}
 	// A string is a part of its array only where it has an offset, up to JDK 7.
 	// Later Android has just a count, with a flag in it.
-	if v.kind == KindBuilder || v.has(start) {
+	if s.kind == KindBuilder || s.has(start) {
+		v := r.view(o)
 		c = c.slice(r.count(v, start), r.count(v, size))
 	}
 	return c, true
 }
 
-func (r *Reader) arrayChars(array heap.Object, elem heap.Type) (Chars, bool) {
+func (r *Reader) arrayChars(array *heap.Object, elem heap.Type) (Chars, bool) {
 	if r.Class(array.Class).Elem != elem {
 		return Chars{}, false
 	}
-	data := r.Elements(array)
+	data := r.Elements(*array)
 	return Chars{data, elem == heap.Char, r.Encoding.BigEndian}, len(data) > 0 || array.Length == 0
 }
 
