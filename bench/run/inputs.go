@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"os"
@@ -20,15 +21,35 @@ const (
 	medium     = "medium.hprof"
 	mediumCore = "medium.core"
 	tangle     = "tangle.hprof"
+	blobs      = "blobs.hprof"
+	huge       = "huge.hprof"
+	lru        = "lru.hprof"
+	list       = "list.hprof"
+	islands    = "islands.hprof"
+	virtual    = "virtual.hprof"
 )
 
-// heaps holds the arguments of bench/workload/capture for each input's stem.
-var heaps = map[string][]string{
-	"large":      {"service", "2048", "-XX:+UseG1GC"},
-	"large-jdk8": {"service", "2048"},
-	"large-zgc":  {"service", "2048", "-XX:+UseZGC", "-Xmx6g"},
-	"medium":     {"service", "256", "-XX:+UseG1GC"},
-	"tangle":     {"tangle", "256", "-XX:+UseG1GC"},
+// recipe says how bench/workload/capture makes the inputs of one stem.
+type recipe struct {
+	args string
+	env  []string
+	jdk  int // the release, if it is not that of JAVA_HOME
+}
+
+const shapesSource = "SOURCE=bench/workload/Shapes.java"
+
+var recipes = map[string]recipe{
+	"large":      {args: "service 2048 -XX:+UseG1GC"},
+	"large-jdk8": {args: "service 2048", jdk: 8},
+	"large-zgc":  {args: "service 2048 -XX:+UseZGC -Xmx6g"},
+	"medium":     {args: "service 256 -XX:+UseG1GC"},
+	"tangle":     {args: "tangle 256 -XX:+UseG1GC"},
+	"blobs":      {args: "blobs 1024 -XX:+UseG1GC"},
+	"huge":       {args: "service 8192 -XX:+UseG1GC"},
+	"lru":        {args: "lru 400 -XX:+UseG1GC", env: []string{shapesSource}},
+	"list":       {args: "list 400 -XX:+UseG1GC", env: []string{shapesSource}},
+	"islands":    {args: "islands 400 -XX:+UseG1GC", env: []string{shapesSource, "KINDS=all"}},
+	"virtual":    {args: "virtual 400 -XX:+UseG1GC -Xmx2g", env: []string{shapesSource}, jdk: 25},
 }
 
 // makeInputs makes those that are missing. A failure costs only the rows that need the input.
@@ -55,15 +76,17 @@ func (b *bench) makeInputs(chosen []group) {
 
 // capture works in the scratch folder, so that an interrupted run leaves no half-made input.
 func (b *bench) capture(stem string, kinds []string) error {
-	command := []string{"env", "KINDS=" + strings.Join(kinds, " ")}
-	if stem+".hprof" == largeJDK8 {
-		if b.jdk8 == "" {
-			return errors.New(largeJDK8 + " needs -jdk8")
+	r := recipes[stem]
+	command := append([]string{"env", "KINDS=" + strings.Join(kinds, " ")}, r.env...)
+	if r.jdk != 0 {
+		home := *b.jdks[r.jdk]
+		if home == "" {
+			return fmt.Errorf("%s needs -jdk%d", stem, r.jdk)
 		}
-		command = append(command, "JAVA_HOME="+b.jdk8)
+		command = append(command, "JAVA_HOME="+home)
 	}
 	prefix := filepath.Join(b.work, stem)
-	if _, err := b.output(slices.Concat(command, []string{"bench/workload/capture", prefix}, heaps[stem])...); err != nil {
+	if _, err := b.output(slices.Concat(command, []string{"bench/workload/capture", prefix}, strings.Fields(r.args))...); err != nil {
 		return err
 	}
 	made, err := filepath.Glob(prefix + ".*")

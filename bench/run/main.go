@@ -3,8 +3,8 @@
 //
 //	go run ./bench/run [flags] DATA
 //
-// DATA is a folder for the inputs, about 17 GB, with 8 GB to spare for indexes
-// and outputs. Inputs that it lacks are made with the JDK of JAVA_HOME or PATH,
+// DATA is a folder for the inputs, about 15 GB, with 8 GB to spare for indexes
+// and outputs; -all doubles both. Inputs that it lacks are made with the JDK of JAVA_HOME or PATH,
 // which should be 17, and with gdb's gcore.
 package main
 
@@ -24,9 +24,9 @@ import (
 // bench is one run of the benchmarks.
 type bench struct {
 	ctx  context.Context
-	data string // holds the inputs
-	work string // holds the binary, the indexes and the outputs; removed at the end
-	jdk8 string
+	data string          // holds the inputs
+	work string          // holds the binary, the indexes and the outputs; removed at the end
+	jdks map[int]*string // the homes of those that some inputs need, by release
 	runs int
 
 	read   reference // the time to read the large dump
@@ -38,9 +38,12 @@ func main() {
 	log.SetFlags(0)
 	log.SetPrefix("bench: ")
 	b := &bench{}
-	rows := flag.String("rows", "", "measure only these `groups`, such as T1,T6,export (default: all but slow-peers)")
-	slow := flag.Bool("slow-peers", false, "also time VisualVM and the Serviceability Agent, which takes minutes")
-	flag.StringVar(&b.jdk8, "jdk8", "", "the `home` of a JDK 8, to make large-jdk8.hprof")
+	rows := flag.String("rows", "", "measure only these `groups`, such as T1,T6,export (default: the targets, generate and export)")
+	all := flag.Bool("all", false, "also time the slow peers, hard shapes, an 11 GB dump, a cold cache and each command on each format")
+	b.jdks = map[int]*string{
+		8:  flag.String("jdk8", "", "the `home` of a JDK 8, to make "+largeJDK8),
+		25: flag.String("jdk25", "", "the `home` of a JDK 25, to make "+virtual),
+	}
 	flag.IntVar(&b.runs, "runs", 5, "take the median of up to `N` runs; slow commands get fewer")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench/run [flags] DATA")
@@ -51,7 +54,7 @@ func main() {
 		flag.Usage()
 		os.Exit(2)
 	}
-	chosen, err := chooseGroups(*rows, *slow)
+	chosen, err := chooseGroups(*rows, *all)
 	if err == nil {
 		err = b.run(flag.Arg(0), chosen)
 	}
@@ -60,12 +63,12 @@ func main() {
 	}
 }
 
-func chooseGroups(list string, slow bool) (chosen []group, err error) {
-	wanted := strings.FieldsFunc(list, func(r rune) bool { return r == ',' })
+func chooseGroups(rows string, all bool) (chosen []group, err error) {
+	wanted := strings.FieldsFunc(rows, func(r rune) bool { return r == ',' })
 	var names []string
-	for _, g := range groups {
+	for i, g := range slices.Concat(targets, extras) {
 		names = append(names, g.name)
-		if slices.Contains(wanted, g.name) || g.name == slowPeers && slow || g.name != slowPeers && list == "" {
+		if slices.Contains(wanted, g.name) || all || rows == "" && i < len(targets) {
 			chosen = append(chosen, g)
 		}
 	}

@@ -14,9 +14,7 @@ type group struct {
 	measure func(*bench)
 }
 
-const slowPeers = "slow-peers"
-
-var groups = []group{
+var targets = []group{
 	{"T1", []string{largeJDK8, largeZGC}, (*bench).scans},
 	{"T2", []string{largeCore}, (*bench).coreScans},
 	{"T3", []string{medium}, (*bench).lookups},
@@ -30,7 +28,6 @@ var groups = []group{
 	{"T11", []string{medium}, (*bench).scaling},
 	{"generate", nil, (*bench).generating},
 	{"export", []string{largeCore}, (*bench).exporting},
-	{slowPeers, []string{medium, mediumCore}, (*bench).slowPeers},
 }
 
 // Commands that several targets time.
@@ -42,6 +39,7 @@ const (
 	leaks      = "leaks FILE"
 	where      = "instances FILE --class Workload$Line --where quantity>5 --count"
 	waste      = "waste FILE"
+	linePaths  = "paths FILE --class Workload$Line"
 )
 
 // quickQuestions are answered from the graph without a pass over the heap.
@@ -115,7 +113,9 @@ func (b *bench) questions() {
 		b.printTime(code(args)+", indexed", large, indexed(args), b.read, 0.5)
 	}
 	b.pages()
-	b.printTime(code(waste)+", indexed", large, indexed(waste), b.read, 20)
+	for _, args := range []string{waste, linePaths} {
+		b.printTime(code(args)+", indexed", large, indexed(args), b.read, 20)
+	}
 }
 
 func (b *bench) filtering() {
@@ -159,7 +159,7 @@ func (b *bench) scaling() {
 func (b *bench) generating() {
 	for _, kind := range []string{"hprof", "core"} {
 		args := "generate --kind " + kind + " --size 2GB -o OUT"
-		b.printWrite(args, "", b.again(args, ""))
+		b.printWrite(args, "", b.again(args, ""), 2)
 	}
 }
 
@@ -172,15 +172,15 @@ func (b *bench) exporting() {
 		b.printPeak(code(args), large, s, noLimit)
 	}
 	const parquet, hprof = "export FILE --to parquet -o OUT", "export FILE --to hprof -o OUT"
-	b.printWrite(parquet, large, indexed(parquet))
-	b.printWrite(hprof, largeCore, b.prepare(buildIndex, largeCore)(hprof))
+	b.printWrite(parquet, large, indexed(parquet), noLimit)
+	b.printWrite(hprof, largeCore, b.prepare(buildIndex, largeCore)(hprof), noLimit)
 }
 
 // printWrite compares a command that left its output with a plain write of as many bytes.
-func (b *bench) printWrite(args, input string, s sample) {
+func (b *bench) printWrite(args, input string, s sample, limit float64) {
 	written, err := diskUse(b.outPath())
 	s.err = cmp.Or(s.err, err)
-	b.printTime(fmt.Sprintf("%s, %s", code(args), size(written)), input, s, b.plainWrite(written), noLimit)
+	b.printTime(fmt.Sprintf("%s, %s", code(args), size(written)), input, s, b.plainWrite(written), limit)
 	b.printPeak(code(args), input, s, noLimit)
 }
 
