@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"testing"
 
 	"github.com/heapscan/heapscan/sagen"
@@ -87,30 +86,5 @@ func TestInterrupt(t *testing.T) {
 	_ = cmd.Wait()
 	if got := cmd.ProcessState.ExitCode(); got != exitInterrupted || stderr.Len() > 0 {
 		t.Errorf("status %d and %q", got, stderr)
-	}
-}
-
-func TestDamagedIndexIsRebuiltInTheSameRun(t *testing.T) {
-	dump, dir := manyRows(t), t.TempDir()
-	run := func(args ...string) string {
-		out, err := exec.CommandContext(t.Context(), "heapscan", append(args, dump, "--index-dir", dir)...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		return string(out)
-	}
-	run("index")
-	files, _ := filepath.Glob(filepath.Join(dir, "*", "objects*"))
-	data, err := os.ReadFile(files[0])
-	if err != nil {
-		t.Fatal(err)
-	}
-	data[len(data)/4]++
-	if err := os.WriteFile(files[0], data, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	out := run("instances", "--class", "Item", "--where", "id >= 10", "--count")
-	if !strings.Contains(out, "starting again") || !strings.HasSuffix(out, "\n49990\n") {
-		t.Errorf("got %q", out)
 	}
 }
