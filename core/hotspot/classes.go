@@ -123,7 +123,7 @@ func allKlasses(r *reader) []core.Addr {
 	}
 	// JDK 8 exports the tree of subclasses instead, which omits the arrays of objects.
 	add(objectKlass(r))
-	for done := 0; len(all) > done; done++ { // it grows meanwhile
+	for done := 0; done < len(all); done++ { //nolint:intrange // it grows meanwhile
 		klass, arrays := all[done], "InstanceKlass::_array_klasses"
 		if r.layoutHelper(klass).isArray() {
 			arrays = "ArrayKlass::_higher_dimension"
