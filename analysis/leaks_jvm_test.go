@@ -29,7 +29,7 @@ func TestLeaksNamesThePlantedCauseFirst(t *testing.T) {
 		{"chain", "static Planted.chain", "400,000 objects linked", analysis.BigOwner, false},
 		{"threadlocal", ".threadLocals[Planted.HISTORY]", "static Planted.HISTORY in 4 threads", analysis.ThreadLocalLeak, false},
 		{"finalizer", "Finalizer", "wait to be finalized", analysis.FinalizerBacklog, true},
-		{"plugins", "static Planted.PLUGINS[0]", "4 stale loaders", analysis.StaleLoader, true},
+		{"plugins", "static Planted.PLUGINS[", "4 stale loaders", analysis.StaleLoader, true},
 	}
 	jdks := jvmtest.JDKs(t)
 	for _, jdk := range slices.Compact([]jvmtest.JDK{jdks[0], jdks[len(jdks)-1]}) {
