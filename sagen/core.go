@@ -132,8 +132,10 @@ func (b *coreBatch) Object(_ heap.Addr, id heap.ClassID, length int) []byte {
 
 // add returns a record that is zero but for its header.
 func (b *coreBatch) add(class *coreClass, size int) []byte {
-	b.buf = append(b.buf, make([]byte, size)...)
-	record := b.buf[len(b.buf)-size:]
+	start := len(b.buf)
+	b.buf = slices.Grow(b.buf, size)[:start+size]
+	record := b.buf[start:]
+	clear(record)
 	binary.LittleEndian.PutUint64(record, unlockedMark)
 	binary.LittleEndian.PutUint32(record[klassAt:], uint32(class.klass-nativeBase))
 	return record
