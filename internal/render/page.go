@@ -60,15 +60,6 @@ func (p *Page) Row(cells ...any) {
 	p.table.endRow()
 }
 
-// Table writes a slice of rows under a header, as the text format does.
-// The columns are as for [Options.Columns].
-func (p *Page) Table(rows any, columns ...string) {
-	p.endTable()
-	encoder := textEncoder{out: p.out, names: columns, indent: p.indent}
-	encoder.add(reflect.ValueOf(rows))
-	encoder.flush()
-}
-
 // Indent moves what body writes to the right.
 func (p *Page) Indent(body func()) {
 	p.endTable()

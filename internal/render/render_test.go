@@ -218,11 +218,10 @@ func TestPage(t *testing.T) {
 		p.Indent(func() {
 			p.Row("東京", 1, nil)
 			p.Row("Lagos", render.ShareOf(1, 8), "x")
-			p.Table(table.Rows[1:], "shallow")
 		})
 		p.More(1, "class")
 	})
-	want := "1.0 MiB in 2,000 entries\n  東京       1\n  Lagos  12.5%  x\n  SHALLOW\n     24 B\n... 1 more class (--limit 0 shows all)\n"
+	want := "1.0 MiB in 2,000 entries\n  東京       1\n  Lagos  12.5%  x\n... 1 more class (--limit 0 shows all)\n"
 	if b.String() != want || err != nil {
 		t.Errorf("got %v and\n%s\nwant\n%s", err, &b, want)
 	}

@@ -17,7 +17,6 @@ import (
 type textEncoder struct {
 	out    *output
 	names  []string
-	indent int
 	layout layout
 	grid   *grid
 }
@@ -64,7 +63,7 @@ func (e *textEncoder) start(rows reflect.Value) {
 		e.grid.flush(e.out)
 		e.out.buf = append(e.out.buf, '\n')
 	}
-	e.layout, e.grid = layoutOf(rows, e.names, Text), &grid{indent: e.indent}
+	e.layout, e.grid = layoutOf(rows, e.names, Text), &grid{}
 	for _, column := range e.layout.columns {
 		title := column.name
 		if !column.member {
