@@ -39,12 +39,12 @@ func main() {
 	log.SetPrefix("bench: ")
 	b := &bench{}
 	rows := flag.String("rows", "", "measure only these `groups`, such as T1,T6,export (default: the targets, generate and export)")
-	all := flag.Bool("all", false, "also time the slow peers, hard shapes, an 11 GB dump, a cold cache and each command on each format")
+	all := flag.Bool("all", false, "also time the slow peers, hard shapes, an 11 GB dump and a cold cache")
 	b.jdks = map[int]*string{
 		8:  flag.String("jdk8", "", "the `home` of a JDK 8, to make "+largeJDK8),
 		25: flag.String("jdk25", "", "the `home` of a JDK 25, to make "+virtual),
 	}
-	flag.IntVar(&b.runs, "runs", 5, "take the median of up to `N` runs; slow commands get fewer")
+	flag.IntVar(&b.runs, "runs", 5, "take the median of up to `N` runs; slow commands get three")
 	flag.Usage = func() {
 		fmt.Fprintln(os.Stderr, "usage: go run ./bench/run [flags] DATA")
 		flag.PrintDefaults()

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// enough is the time after which a command gets no further run.
-	enough = 10 * time.Second
+	// A command gets no further run once it has had fewestRuns and taken enough time.
+	fewestRuns = 3
+	enough     = 10 * time.Second
 	// memoryPoll is how often a process's memory is read. A shorter peak can be missed.
 	memoryPoll = 10 * time.Millisecond
 )
@@ -94,7 +95,7 @@ func (b *bench) median(reset func() error, command ...string) sample {
 func (b *bench) repeat(run func() sample) sample {
 	var samples []sample
 	var peak int64
-	for start := time.Now(); len(samples) < b.runs && time.Since(start) < enough; {
+	for start := time.Now(); len(samples) < b.runs && (len(samples) < fewestRuns || time.Since(start) < enough); {
 		s := run()
 		if s.err != nil {
 			return s
