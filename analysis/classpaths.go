@@ -102,8 +102,16 @@ type position struct {
 type pathMerger struct {
 	*pathTree
 	climber[position]
-	known map[branchKey]*branch
-	ends  []pathEnd
+	known  map[branchKey]*branch
+	recent [recentBranches]keyedBranch // direct-mapped by class and depth, to spare the hashing of names
+	ends   []pathEnd
+}
+
+const recentBranches = 251
+
+type keyedBranch struct {
+	key    branchKey
+	branch *branch
 }
 
 // pathEnd is consecutive objects whose paths end at one branch.
@@ -179,11 +187,20 @@ func (m *pathMerger) descend(above position, parent, n heap.Node) position {
 }
 
 func (m *pathMerger) branch(key branchKey) *branch {
+	slot := uint(key.class) * maxBranchDepth
+	if key.parent != nil {
+		slot += uint(key.parent.depth)
+	}
+	recent := &m.recent[slot%recentBranches]
+	if recent.branch != nil && recent.key == key {
+		return recent.branch
+	}
 	b := m.known[key]
 	if b == nil {
 		b = m.sharedBranch(key)
 		m.known[key] = b
 	}
+	*recent = keyedBranch{key, b}
 	return b
 }
 
