@@ -182,8 +182,9 @@ type (
 )
 
 func (s seconds) String() string {
-	value, prefix := humanize.ComputeSI(float64(s))
-	if s >= 1 {
+	const margin = 1.001 // gives the next prefix to what would round up to 1,000
+	value, prefix := humanize.ComputeSI(float64(s) * margin)
+	if value /= margin; s >= 1 {
 		value, prefix = float64(s), ""
 	}
 	return threeDigits(value) + " " + prefix + "s"
